@@ -10,11 +10,13 @@
 //! # Ok::<(), lanec_sim::Error>(())
 //! ```
 
+mod block;
 pub mod case;
 mod error;
 pub mod float;
 mod launch;
 pub mod memory;
+pub mod ptx;
 pub mod random;
 
 use std::path::Path;
@@ -31,8 +33,14 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
 
 /// Loads code for the engine that its file extension names.
 pub fn load(path: &Path) -> Result<Box<dyn Program>> {
-    let _bytes = read_file(path)?;
-    Err(Error::input("code must be a .ll, .ptx or .hsaco file").within(path.display()))
+    let bytes = read_file(path)?;
+    let program = || -> Result<Box<dyn Program>> {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("ptx") => Ok(Box::new(ptx::Module::parse(&text_of(&bytes))?)),
+            _ => Err(Error::input("code must be a .ll, .ptx or .hsaco file")),
+        }
+    };
+    program().map_err(|error| error.within(path.display()))
 }
 
 /// Text as editors save it, with or without a byte-order mark.

@@ -61,6 +61,17 @@ pub enum Location {
     Local(u64),
 }
 
+impl Location {
+    #[must_use]
+    pub fn plus(self, offset: u64) -> Self {
+        match self {
+            Self::Global(address) => Self::Global(address.wrapping_add(offset)),
+            Self::Shared(address) => Self::Shared(address.wrapping_add(offset)),
+            Self::Local(address) => Self::Local(address.wrapping_add(offset)),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Allocation {
     pub name: String,
