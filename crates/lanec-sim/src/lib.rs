@@ -10,10 +10,12 @@
 //! # Ok::<(), lanec_sim::Error>(())
 //! ```
 
+pub mod amd;
 mod block;
 pub mod case;
 mod error;
 pub mod float;
+pub mod hazards;
 mod launch;
 pub mod memory;
 pub mod ptx;
@@ -37,6 +39,7 @@ pub fn load(path: &Path) -> Result<Box<dyn Program>> {
     let program = || -> Result<Box<dyn Program>> {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("ptx") => Ok(Box::new(ptx::Module::parse(&text_of(&bytes))?)),
+            Some("hsaco") => Ok(Box::new(amd::AmdProgram::new(amd::read_object(&bytes)?))),
             _ => Err(Error::input("code must be a .ll, .ptx or .hsaco file")),
         }
     };
