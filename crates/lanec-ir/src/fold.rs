@@ -85,7 +85,7 @@ fn integer(inst: Inst, bits: u32, args: &[u64]) -> Option<u64> {
             let predicate = inst.int_predicate();
             predicate.holds(if predicate.is_signed() { signed_a.cmp(&signed_b) } else { a.cmp(&b) }).into()
         }
-        Op::Trunc | Op::ZExt | Op::AnyExt | Op::Bounded => a,
+        Op::Trunc | Op::ZExt | Op::Bounded => a,
         Op::SExt => signed_a as u64,
         Op::SignExtendLow => sign_extend(a, inst.imm) as u64,
         Op::SiToFp | Op::UiToFp => {

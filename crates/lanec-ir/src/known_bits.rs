@@ -1,8 +1,8 @@
-//! Which bits of an integer or a pointer are the same on every run.
+//! Which bits of a register in legal IR are the same on every run.
 
 use crate::{Body, Op, Selector, Types, Value, low_mask, sign_extend};
 
-/// What is known of a scalar of up to 64 bits. Of any other value nothing is.
+/// What is known of a value of up to 64 bits. Of any other value nothing is.
 ///
 /// Facts come from operands alone, never from flags such as `nuw`: they must hold of the bits that the machine
 /// computes even when those stand for poison, because `freeze` keeps those bits.
@@ -175,11 +175,11 @@ impl KnownBits {
     #[inline]
     pub fn of(body: &Body, types: &Types, value: Value, known: impl Fn(Value) -> Self) -> Self {
         let inst = body[value];
-        let is_tracked = |ty: crate::Type| ty.is_scalar() && !ty.is_float() && types.element_bits(ty) <= 64;
+        let is_tracked = |ty: crate::Type| ty.element().is_scalar() && types.bits(ty) <= 64;
         if !is_tracked(inst.ty) {
             return Self::unknown(64);
         }
-        let bits = types.element_bits(inst.ty);
+        let bits = types.bits(inst.ty);
         let args = body.args(value);
         let Some(&first) = args.first().filter(|&&first| is_tracked(body.ty(first))) else {
             return body.as_constant(value).map_or(Self::unknown(bits), |constant| Self::constant(bits, constant));
@@ -187,6 +187,7 @@ impl KnownBits {
         let (a, b) = (known(first), || known(args[1]));
         let common_sign_bits = || a.sign_bits.min(b().sign_bits).into();
         match inst.op {
+            op if inst.ty.is_vector() && !matches!(op, Op::Bitcast | Op::Concat | Op::Select) => Self::unknown(bits),
             Op::Add => a.sum(b(), 0),
             Op::PtrAdd if a.bits == b().bits => a.sum(b(), 0),
             Op::Sub => a.sum(b().inverted(), 1),
@@ -213,10 +214,10 @@ impl KnownBits {
             Op::LeadingZeros | Op::TrailingZeros | Op::PopCount => Self::below(bits, a.bits.ilog2() + 1),
             Op::Bounded => a.both(Self::below(bits, inst.imm)),
             Op::Bitcast | Op::Freeze => a,
+            // The windows of the generic space start on boundaries far coarser than any access.
+            Op::AddrSpaceCast => Self::new(bits, low_mask(a.trailing_zeros().min(8)), 0, 1),
             Op::ZExt => a.zero_extended(bits),
             Op::SExt => a.sign_extended(bits),
-            Op::AnyExt => Self::new(bits, a.zeros, a.ones, 1),
-            Op::Trunc => a.truncated(bits),
             Op::SignExtendLow => a.truncated(inst.imm).sign_extended(bits),
             Op::Half => a.shifted(Op::AShr, Self::constant(32, (inst.imm * bits).into())).truncated(bits),
             Op::Concat => {

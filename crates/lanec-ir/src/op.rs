@@ -229,10 +229,8 @@ operations! {
     Result "result" Other;
     /// `(low, high)`: two registers as one of twice the size.
     Concat "concat" Other;
-    /// `(value)`: one half of a register. Immediate: 0 for the low half, 1 for the high.
+    /// `(value)`: one half of a register; legal IR has no `Trunc`. Immediate: 0 for the low half, 1 for the high.
     Half "half" Other;
-    /// Widens, leaving anything in the new bits.
-    AnyExt "anyext" Cast;
     /// Copies bit `immediate - 1` to all above it.
     SignExtendLow "sext.low" Int(1);
     /// `(i32, i32)`: any four of their eight bytes. Immediate: [`Selector`](crate::Selector).

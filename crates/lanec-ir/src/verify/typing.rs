@@ -242,7 +242,7 @@ fn is_conversion(op: Op, from: Type, to: Type) -> bool {
     let narrows = from.element_bits() > to.element_bits();
     match op {
         Op::Trunc => from.is_int() && to.is_int() && narrows,
-        Op::ZExt | Op::SExt | Op::AnyExt => from.is_int() && to.is_int() && widens,
+        Op::ZExt | Op::SExt => from.is_int() && to.is_int() && widens,
         Op::FpTrunc => from.is_float() && to.is_float() && narrows,
         Op::FpExt => from.is_float() && to.is_float() && widens,
         Op::FpToSi | Op::FpToUi | Op::FpToSiSat | Op::FpToUiSat => from.is_float() && to.is_int(),
