@@ -195,7 +195,7 @@ impl<'a> Cursor<'a> {
     /// A name or a number, after a sigil of this length.
     #[inline]
     pub fn key(&mut self, sigil: usize) -> Result<Key<'a>> {
-        self.at += sigil;
+        self.at = self.input.len().min(self.at + sigil);
         if let Some((number, length)) = self.digits(0)
             && !IS_NAME[usize::from(self.peek_at(length))]
             && let Ok(number) = u32::try_from(number)
