@@ -54,7 +54,9 @@ impl Isa {
         let generation = self.generation;
         let mut layouts = Encoding::DECODING_ORDER.iter().map(|&encoding| (encoding, encoding.layout(generation)));
         let (encoding, layout) = layouts.find(|(_, layout)| bits as u32 & layout.mask == layout.prefix)?;
-        let opcode = field(bits, layout.opcode) as u16 + encoding.opcode_base(generation);
+        let split = encoding == Encoding::TypedBuffer && generation == Generation::Gfx10;
+        let apart = u32::from(split) * field(bits, (layout::TYPED_OPCODE_BIT, 1)) * 8;
+        let opcode = (field(bits, layout.opcode) + apart) as u16 + encoding.opcode_base(generation);
         let op = Op::from_opcode(generation, encoding.format(), opcode)
             .or_else(|| Op::from_opcode(generation, Format::Mfma, opcode).filter(|_| encoding == Encoding::Vop3p))?;
 
@@ -145,7 +147,11 @@ impl Isa {
                 Content::Bits(modifier) => inst.set(modifier, value),
                 Content::Imm => inst.imm = value,
                 Content::SignedImm => inst.imm = signed(value, width),
-                Content::VectorAddress | Content::ScalarOffset | Content::OptionalOffset | Content::Agpr(_) => {}
+                Content::VectorAddress
+                | Content::ScalarOffset
+                | Content::OptionalOffset
+                | Content::Agpr(_)
+                | Content::OpcodeBit => {}
             }
         }
     }

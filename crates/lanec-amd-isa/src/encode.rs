@@ -35,7 +35,8 @@ impl Isa {
         let encoding = Encoding::of(inst, generation).ok_or(EncodeError::Form)?;
         let layout = encoding.layout(generation);
         let opcode = inst.op.opcode(generation).ok_or(EncodeError::Form)? - encoding.opcode_base(generation);
-        let mut writer = Writer::new(self, inst, layout.prefix | u32::from(opcode) << layout.opcode.0)?;
+        let opcode = u32::from(opcode) % (1 << layout.opcode.1);
+        let mut writer = Writer::new(self, inst, layout.prefix | opcode << layout.opcode.0)?;
         let extension = layout::extension(inst);
         writer.fields(layout.fields, 0)?;
         writer.fields(extension, 32 * layout.dwords)?;
@@ -224,6 +225,7 @@ impl<'a> Writer<'a> {
                 }
                 agpr.into()
             }
+            Content::OpcodeBit => inst.op.opcode(isa.generation).map_or(0, |opcode| opcode >> 3 & 1).into(),
             Content::Bits(modifier) => {
                 self.unplaced &= !modifier.mask();
                 inst.get(modifier)

@@ -108,6 +108,8 @@ impl Modifier {
     pub const LDS: Self = Self::at(22, 1);
     pub const GDS: Self = Self::at(23, 1);
     pub const TFE: Self = Self::at(24, 1);
+    /// The format of a typed buffer access.
+    pub const FORMAT: Self = Self::at(0, 7);
 
     const fn at(shift: u8, width: u8) -> Self {
         Self { shift, width }
@@ -145,6 +147,9 @@ impl Inst {
         if op.format() == Format::Vop3p && op.info().types[Slot::Src0 as usize] != Type::Mix {
             inst.set(Modifier::OP_SEL_HI, 7);
         }
+        if op.is_typed() {
+            inst.set(Modifier::FORMAT, 1);
+        }
         match form {
             Form::Sdwa => {
                 inst.set(Modifier::SRC0_SEL, 6);
@@ -153,7 +158,7 @@ impl Inst {
                 }
                 if !inst.is_compare() {
                     inst.set(Modifier::DST_SEL, 6);
-                    inst.set(Modifier::DST_UNUSED, 2);
+                    inst.set(Modifier::DST_UNUSED, if inst.selects_result() { 2 } else { 0 });
                 }
             }
             Form::Dpp | Form::LongDpp => inst.modifiers |= Modifier::ROW_MASK.mask() | Modifier::BANK_MASK.mask(),
@@ -191,6 +196,11 @@ impl Inst {
     /// Whether it is a `v_cmp` or a `v_cmpx`.
     pub fn is_compare(&self) -> bool {
         self.op.info().types[0] == Type::Mask
+    }
+
+    /// Whether its SDWA form can write part of a register.
+    pub(crate) fn selects_result(&self) -> bool {
+        !self.is_compare() && !matches!(self.op, Op::VCvtF32Fp8 | Op::VCvtF32Bf8 | Op::VCvtPkF32Fp8 | Op::VCvtPkF32Bf8)
     }
 
     pub fn has_literal(&self) -> bool {

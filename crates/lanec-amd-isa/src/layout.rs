@@ -30,6 +30,8 @@ pub(crate) enum Content {
     SdwaMask,
     /// Whether these operands are AGPRs.
     Agpr(&'static [Slot]),
+    /// The part of the opcode that lies apart from the rest.
+    OpcodeBit,
     Bits(M),
     Imm,
     SignedImm,
@@ -69,6 +71,7 @@ pub(crate) enum Encoding {
     Global,
     Scratch,
     Buffer,
+    TypedBuffer,
 }
 
 const fn flag(modifier: M, bit: u8) -> Field {
@@ -82,9 +85,9 @@ macro_rules! fields {
 #[rustfmt::skip]
 impl Encoding {
     /// In an order where the first whose prefix matches is the one. MFMA and VOP3B are told apart by their opcodes.
-    pub const DECODING_ORDER: [Self; 16] = [
+    pub const DECODING_ORDER: [Self; 17] = [
         Self::Vop1, Self::Vopc, Self::Vop2, Self::Sop1, Self::Sopc, Self::Sopp, Self::Sopk, Self::Sop2, Self::Vop3p,
-        Self::Vop3, Self::Smem, Self::Ds, Self::Global, Self::Flat, Self::Scratch, Self::Buffer,
+        Self::Vop3, Self::Smem, Self::Ds, Self::Global, Self::Flat, Self::Scratch, Self::Buffer, Self::TypedBuffer,
     ];
 
     pub fn layout(self, generation: Generation) -> Layout {
@@ -141,6 +144,7 @@ impl Encoding {
                 Layout { mask, prefix, opcode: (18, 7), dwords: 2, fields: flat_memory(generation) }
             }
             Self::Buffer => top(6, 0xe000_0000, (18, if cdna { 7 } else { 8 }), 2, buffer_memory(generation)),
+            Self::TypedBuffer => top(6, 0xe800_0000, if generation == Gfx10 { (16, 3) } else { (15, 4) }, 2, typed_buffer(generation)),
         }
     }
 }
@@ -160,7 +164,6 @@ fn scalar_memory(generation: Generation) -> &'static [Field] {
     }
 }
 
-/// The cache flags come first, since they decide whether there is a result.
 #[rustfmt::skip]
 fn flat_memory(generation: Generation) -> &'static [Field] {
     match generation {
@@ -186,26 +189,54 @@ fn flat_memory(generation: Generation) -> &'static [Field] {
     }
 }
 
+/// Puts the operands of every buffer access between two lists of fields.
+macro_rules! buffer_fields {
+    ($($flags:expr),*; $($bank:expr)?) => {
+        fields![
+            $($flags,)* (Imm, 0, 12), (Register(Src0), 32, 8), (Register(Dst0), 40, 8), (Register(Src1), 40, 8),
+            (Tuple(Src2, 2), 48, 5), (Scalar(Src3), 56, 8), $($bank)?
+        ]
+    };
+}
+
 #[rustfmt::skip]
 fn buffer_memory(generation: Generation) -> &'static [Field] {
     match generation {
-        Gfx90a | Gfx942 => fields![
-            flag(M::OFFEN, 12), flag(M::IDXEN, 13), flag(M::GLC, 14), flag(M::SCC, 15), flag(M::LDS, 16), flag(M::SLC, 17),
-            (Imm, 0, 12), (Register(Src0), 32, 8), (Register(Dst0), 40, 8), (Register(Src1), 40, 8), (Tuple(Src2, 2), 48, 5),
-            (Scalar(Src3), 56, 8), (Agpr(&[Dst0, Src1]), 55, 1),
+        Gfx90a | Gfx942 => buffer_fields![
+            flag(M::OFFEN, 12), flag(M::IDXEN, 13), flag(M::GLC, 14), flag(M::SCC, 15), flag(M::LDS, 16),
+            flag(M::SLC, 17); (Agpr(&[Dst0, Src1]), 55, 1)
         ],
-        Gfx10 => fields![
-            flag(M::OFFEN, 12), flag(M::IDXEN, 13), flag(M::GLC, 14), flag(M::DLC, 15), flag(M::LDS, 16), flag(M::SLC, 54),
-            (Imm, 0, 12), (Register(Src0), 32, 8), (Register(Dst0), 40, 8), (Register(Src1), 40, 8), (Tuple(Src2, 2), 48, 5),
-            (Scalar(Src3), 56, 8), flag(M::TFE, 55),
+        Gfx10 => buffer_fields![
+            flag(M::OFFEN, 12), flag(M::IDXEN, 13), flag(M::GLC, 14), flag(M::DLC, 15), flag(M::LDS, 16),
+            flag(M::SLC, 54), flag(M::TFE, 55);
         ],
-        Gfx11 => fields![
-            flag(M::SLC, 12), flag(M::DLC, 13), flag(M::GLC, 14), flag(M::TFE, 53), flag(M::OFFEN, 54), flag(M::IDXEN, 55),
-            (Imm, 0, 12), (Register(Src0), 32, 8), (Register(Dst0), 40, 8), (Register(Src1), 40, 8), (Tuple(Src2, 2), 48, 5),
-            (Scalar(Src3), 56, 8),
+        Gfx11 => buffer_fields![
+            flag(M::SLC, 12), flag(M::DLC, 13), flag(M::GLC, 14), flag(M::TFE, 53), flag(M::OFFEN, 54),
+            flag(M::IDXEN, 55);
         ],
     }
 }
+
+#[rustfmt::skip]
+fn typed_buffer(generation: Generation) -> &'static [Field] {
+    match generation {
+        Gfx90a | Gfx942 => buffer_fields![
+            flag(M::FORMAT, 19), flag(M::OFFEN, 12), flag(M::IDXEN, 13), flag(M::GLC, 14), flag(M::SCC, 53),
+            flag(M::SLC, 54); (Agpr(&[Dst0, Src1]), 55, 1)
+        ],
+        Gfx10 => buffer_fields![
+            flag(M::FORMAT, 19), flag(M::OFFEN, 12), flag(M::IDXEN, 13), flag(M::GLC, 14), flag(M::DLC, 15),
+            flag(M::SLC, 54), flag(M::TFE, 55), (Content::OpcodeBit, TYPED_OPCODE_BIT, 1);
+        ],
+        Gfx11 => buffer_fields![
+            flag(M::FORMAT, 19), flag(M::SLC, 12), flag(M::DLC, 13), flag(M::GLC, 14), flag(M::TFE, 53),
+            flag(M::OFFEN, 54), flag(M::IDXEN, 55);
+        ],
+    }
+}
+
+/// Where gfx10 keeps the fourth bit of a typed buffer opcode.
+pub(crate) const TYPED_OPCODE_BIT: u8 = 53;
 
 /// The codes in the first source's field that announce an extension dword.
 pub(crate) const SDWA_MARKER: u16 = 0xf9;
@@ -270,7 +301,7 @@ impl Encoding {
             Self::Flat => Format::Flat,
             Self::Global => Format::Global,
             Self::Scratch => Format::Scratch,
-            Self::Buffer => Format::Buffer,
+            Self::Buffer | Self::TypedBuffer => Format::Buffer,
         }
     }
 
@@ -305,6 +336,7 @@ impl Encoding {
             Format::Flat => Self::Flat,
             Format::Global => Self::Global,
             Format::Scratch => Self::Scratch,
+            Format::Buffer if inst.op.is_typed() => Self::TypedBuffer,
             Format::Buffer => Self::Buffer,
         };
         available.then_some(encoding)
@@ -323,7 +355,7 @@ impl Encoding {
     /// What the table's opcode exceeds the field's by.
     pub fn opcode_base(self, generation: Generation) -> u16 {
         match self {
-            Self::Vop2 => 0x100,
+            Self::Vop2 | Self::TypedBuffer => 0x100,
             Self::Vop1 if generation.is_cdna() => 0x140,
             Self::Vop1 => 0x180,
             _ => 0,

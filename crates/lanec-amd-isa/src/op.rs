@@ -156,6 +156,11 @@ impl Op {
         info.format.is_vector_memory() && info.types[0] != Type::None && info.types[3] != Type::None
     }
 
+    /// Whether it is a buffer access that names its own format.
+    pub fn is_typed(self) -> bool {
+        self.name().starts_with('t')
+    }
+
     /// The instruction that the generation spells so, or spelled so under another generation's name.
     pub fn from_spelling(generation: Generation, spelling: &str) -> Option<Op> {
         let find = |table: &[(&str, Op)]| Some(table[table.binary_search_by_key(&spelling, |entry| entry.0).ok()?].1);

@@ -50,6 +50,7 @@ fn what_does_not_fit_is_an_error() {
         ),
         ("gfx1030", "v_mov_b32 v0, a0", "line 1: v_mov_b32: the first source cannot be this register or constant"),
         ("gfx1100", "v_pk_add_f32 v[0:1], 0, 0", "line 1: `v_pk_add_f32` is not an instruction of this processor"),
+        ("gfx1100", "v_mov_b32 v0, v300", "line 1: `v300` has no value that is known here"),
         ("gfx1100", "s_branch nowhere", "line 1: the label `nowhere` is not defined"),
     ] {
         assert_eq!(isa(cpu).assemble(source).unwrap_err().to_string(), message);

@@ -5,23 +5,17 @@ use object::{
     LittleEndian, Object, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget, SymbolKind, elf,
 };
 
-use super::{Descriptor, DescriptorField, KernelMetadata, Metadata};
-use crate::{Cpu, Isa};
+use super::{Descriptor, DescriptorField, FixupKind, KernelMetadata, METADATA_NOTE, Metadata, RELATIVE64, TargetId};
+use crate::Isa;
 
-const NT_AMDGPU_METADATA: u32 = 32;
-const R_AMDGPU_ABS64: u32 = 3;
-const R_AMDGPU_RELATIVE64: u32 = 13;
+const ABSOLUTE64: u32 = FixupKind::Absolute64 as u32;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
 /// A code object as the loader sees it. Addresses count from where it is loaded.
 #[derive(Clone, Debug)]
 pub struct CodeObject {
-    pub cpu: &'static Cpu,
-    /// Whether memory instructions may be replayed: `xnack` is on, or left open.
-    pub xnack: bool,
-    /// Whether memory may have error correction, under which a 16-bit load clears the rest of its register.
-    pub sramecc: bool,
+    pub target: TargetId,
     pub segments: Vec<Segment>,
     pub relocations: Vec<Relocation>,
     pub kernels: Vec<Kernel>,
@@ -93,12 +87,9 @@ impl CodeObject {
             return Err(ObjectError::NotLinked);
         }
         let flags = header.e_flags(LittleEndian);
-        let cpu =
-            Cpu::ALL.iter().find(|cpu| cpu.elf_machine == flags as u8).ok_or(ObjectError::UnknownCpu(flags as u8))?;
+        let target = TargetId::from_elf_flags(flags).ok_or(ObjectError::UnknownCpu(flags as u8))?;
         let mut object = Self {
-            cpu,
-            xnack: flags >> 8 & 1 == 1,
-            sramecc: flags >> 10 & 1 == 1,
+            target,
             segments: Vec::new(),
             relocations: relocations(&file)?,
             kernels: Vec::new(),
@@ -118,7 +109,7 @@ impl CodeObject {
             }
             for note in segment.notes(LittleEndian, bytes)?.into_iter().flatten() {
                 let note = note?;
-                if note.name() == b"AMDGPU" && note.n_type(LittleEndian) == NT_AMDGPU_METADATA {
+                if note.name() == b"AMDGPU" && note.n_type(LittleEndian) == METADATA_NOTE {
                     kernels.extend(rmp_serde::from_slice::<Metadata>(note.desc())?.kernels);
                 }
             }
@@ -162,7 +153,7 @@ impl CodeObject {
 
     /// The instruction set that `kernel` runs.
     pub fn isa(&self, kernel: &Kernel) -> Isa {
-        Isa { wave64: !kernel.descriptor.has(DescriptorField::WAVE32), ..self.cpu.isa() }
+        Isa { wave64: !kernel.descriptor.has(DescriptorField::WAVE32), ..self.target.cpu.isa() }
     }
 }
 
@@ -183,8 +174,8 @@ fn relocations(file: &Elf<'_>) -> Result<Vec<Relocation>, ObjectError> {
     let relocation = |(address, relocation): (u64, object::Relocation)| {
         let addend = relocation.addend() as u64;
         let target = match (relocation.flags(), relocation.target(), file.dynamic_symbol_table()) {
-            (RelocationFlags::Elf { r_type: R_AMDGPU_RELATIVE64 }, ..) => Ok(addend),
-            (RelocationFlags::Elf { r_type: R_AMDGPU_ABS64 }, RelocationTarget::Symbol(index), Some(table)) => {
+            (RelocationFlags::Elf { r_type: RELATIVE64 }, ..) => Ok(addend),
+            (RelocationFlags::Elf { r_type: ABSOLUTE64 }, RelocationTarget::Symbol(index), Some(table)) => {
                 let symbol = table.symbol_by_index(index)?;
                 if symbol.is_undefined() {
                     Err(symbol.name()?.to_owned())

@@ -5,10 +5,10 @@ use super::syntax::{self, Suffix, argument, integer};
 use crate::operand::{FIRST_FLOAT, INLINE_FLOATS};
 use crate::{Form, Format, Inst, Isa, Modifier, Op, Operand, Slot, Type};
 
-/// An instruction, and the label that it branches to.
+/// An instruction, and what its branch distance or literal is to be worked out from.
 pub(super) struct Parsed<'a> {
     pub inst: Inst,
-    pub label: Option<&'a str>,
+    pub expression: Option<&'a str>,
 }
 
 /// Splits at commas and spaces that are outside brackets.
@@ -50,7 +50,13 @@ impl Isa {
             .iter()
             .filter_map(|(suffix, form)| Some((mnemonic.strip_suffix(suffix)?, Some(*form))));
         let (name, form) = suffixed.next().unwrap_or((mnemonic, None));
-        let op = Op::from_spelling(self.generation, name)?;
+        let short_for = || {
+            Op::from_spelling(
+                self.generation,
+                &format!("{}_b32", Some(name).filter(|name| name.starts_with("v_accvgpr"))?),
+            )
+        };
+        let op = Op::from_spelling(self.generation, name).or_else(short_for)?;
         let dpp8 = rest.contains("dpp8:");
         let forms: &[Form] = match (op.format(), form) {
             (Format::Vop, Some(Form::Long)) => &[Form::Long],
@@ -73,7 +79,7 @@ impl Isa {
 
     /// Reads the operands and suffixes of an instruction.
     pub(super) fn parse_operands(self, op: Op, form: Form, text: &str) -> Result<Parsed<'_>, String> {
-        let mut parsed = Parsed { inst: Inst::new(op, form), label: None };
+        let mut parsed = Parsed { inst: Inst::new(op, form), expression: None };
         let inst = &mut parsed.inst;
         if op.format() == Format::Sopp && inst.ty(Slot::Src0) != Type::None {
             // Such an operand may have spaces in it.
@@ -122,7 +128,7 @@ impl Isa {
             match immediate::parse(self, ty, whole) {
                 Some(code) if ty == Type::Index => inst[slot] = Operand(code as u16),
                 Some(bits) => inst.set(Modifier::IMM16, bits),
-                None if ty == Type::Label => parsed.label = Some(whole),
+                None if ty == Type::Label => parsed.expression = Some(whole),
                 None => return Err(bad()),
             }
             return Ok(None);
@@ -163,7 +169,16 @@ impl Isa {
         }
 
         let forced = argument(text, "lit");
-        let (inline, literal) = constant(forced.unwrap_or(text), ty).ok_or_else(bad)?;
+        let known = constant(forced.unwrap_or(text), ty);
+        if parsed.expression.is_some() && known.is_none_or(|(inline, _)| inline.is_none())
+            || known.is_none() && inst.has_literal()
+        {
+            return Err("an instruction can have only one literal".to_owned());
+        }
+        let (inline, literal) = known.unwrap_or_else(|| {
+            parsed.expression = Some(text);
+            (None, Some(0))
+        });
         match inline.filter(|_| forced.is_none() && !ty.is_literal()) {
             Some(operand) => inst[slot] = operand,
             None => {

@@ -137,7 +137,7 @@ pub(super) fn suffixes(isa: Isa, inst: &Inst) -> impl Iterator<Item = Suffix> + 
                 Named("src0_sel", M::SRC0_SEL, SELECTORS),
                 Named("src1_sel", M::SRC1_SEL, SELECTORS),
             ];
-            &ALL[if inst.is_compare() { 4 } else { 0 }..if inst.ty(Src1) == Type::None { 5 } else { 6 }]
+            &ALL[if inst.selects_result() { 0 } else { 4 }..if inst.ty(Src1) == Type::None { 5 } else { 6 }]
         }
         Format::Vop3p if has_operand_modifiers(inst) => {
             &[List("op_sel", M::OP_SEL), List("op_sel_hi", M::OP_SEL_HI), CLAMP]
@@ -152,6 +152,9 @@ pub(super) fn suffixes(isa: Isa, inst: &Inst) -> impl Iterator<Item = Suffix> + 
         Format::Mfma => &[Number("cbsz", M::CBSZ), Number("abid", M::ABID), Number("blgp", M::BLGP)],
         Format::Ds if inst.op.name().contains("2addr") => &[Suffix::TwoOffsets, Flag("gds", M::GDS)],
         Format::Ds => &[Suffix::Offset, Flag("gds", M::GDS)],
+        Format::Buffer if inst.op.is_typed() => {
+            &[Suffix::Mask("format", M::FORMAT), Flag("idxen", M::IDXEN), Flag("offen", M::OFFEN), Suffix::Offset]
+        }
         Format::Buffer => &[Flag("idxen", M::IDXEN), Flag("offen", M::OFFEN), Suffix::Offset],
         Format::Smem if inst[Src1] == Operand::NONE => &[],
         Format::Smem | Format::Flat | Format::Global | Format::Scratch => &[Suffix::Offset],

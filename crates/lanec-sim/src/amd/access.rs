@@ -65,7 +65,7 @@ impl Access {
         let suffix = name.split('_').find_map(|word| Suffix::parse(word).or_else(|| old_suffix(word)));
         let bytes = suffix.map_or(0, |suffix| suffix.bits as usize / 8);
         let kind = match name.split('_').next()? {
-            _ if inst.has(Modifier::GDS) || inst.has(Modifier::TFE) => return None,
+            _ if inst.has(Modifier::GDS) || inst.has(Modifier::TFE) || name.contains("format") => return None,
             "load" if inst.ty(Slot::Dst0) == Type::None => {
                 Some(Kind::LoadToLds).filter(|_| bytes <= 4 && isa.generation < Generation::Gfx11)?
             }

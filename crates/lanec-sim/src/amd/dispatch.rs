@@ -26,7 +26,7 @@ pub(super) struct Dispatch<'a> {
 
 impl<'a> Dispatch<'a> {
     pub fn new(object: &'a CodeObject, kernel: &'a Kernel, launch: &'a Launch) -> Result<Self> {
-        let (cpu, descriptor, isa) = (object.cpu, &kernel.descriptor, object.isa(kernel));
+        let (cpu, descriptor, isa) = (object.target.cpu, &kernel.descriptor, object.isa(kernel));
         let lds_bytes = descriptor.get(Field::LDS_BYTES) + u64::from(launch.dynamic_shared);
         if lds_bytes > cpu.lds_bytes.into() {
             return Err(Error::fault(format!(
@@ -42,12 +42,8 @@ impl<'a> Dispatch<'a> {
             )));
         }
         let (vgprs, agprs) = descriptor.vector_registers(isa);
-        // On CDNA the top of the allocation holds FLAT_SCRATCH, XNACK_MASK and VCC.
-        let reserved = match (isa.generation.is_cdna(), cpu.architected_scratch, object.xnack) {
-            (true, true, _) => 6,
-            (true, false, true) => 4,
-            _ => 0,
-        };
+
+        let reserved = object.target.special_sgprs(false, false);
         let stack = if descriptor.has(Field::DYNAMIC_STACK) { DYNAMIC_STACK_BYTES } else { 0 };
         let scratch_bytes =
             if descriptor.has(Field::SCRATCH) { descriptor.get(Field::SCRATCH_BYTES) + stack } else { 0 };
@@ -113,7 +109,7 @@ impl<'a> Dispatch<'a> {
     }
 
     fn start_wave(&self, block: [u32; 3], index: u32, waves: u32, seed: u64, spaces: &Spaces<'_>) -> Wave {
-        let (descriptor, cpu, lanes) = (self.descriptor, self.object.cpu, self.isa.lanes() as u32);
+        let (descriptor, cpu, lanes) = (self.descriptor, self.object.target.cpu, self.isa.lanes() as u32);
         let mode = descriptor.get(Field::FLOAT_MODE)
             | descriptor.get(Field::DX10_CLAMP) << 8
             | descriptor.get(Field::IEEE_MODE) << 9;

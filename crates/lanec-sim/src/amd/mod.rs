@@ -151,7 +151,10 @@ impl Program for AmdProgram {
         }
         spaces.publish_variables(&self.object);
         let mut stats = Stats::default();
-        Op::all().iter().zip(counts).for_each(|(op, count)| stats.add(op.spelling(self.object.cpu.generation), count));
+        Op::all()
+            .iter()
+            .zip(counts)
+            .for_each(|(op, count)| stats.add(op.spelling(self.object.target.cpu.generation), count));
         Ok(stats)
     }
 }

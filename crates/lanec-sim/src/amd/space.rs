@@ -47,7 +47,8 @@ fn beyond(space: &str, offset: u64, size: usize, limit: u64) -> Error {
 impl<'a> Spaces<'a> {
     /// Loads and relocates the code object.
     pub fn new(object: &'a CodeObject, memory: &'a mut Memory) -> Result<Self> {
-        let mut spaces = Self { memory, lds: Vec::new(), sramecc: object.sramecc, regions: Vec::new() };
+        let mut spaces =
+            Self { memory, lds: Vec::new(), sramecc: object.target.may_correct_errors(), regions: Vec::new() };
         for segment in &object.segments {
             if segment.size > MAX_SEGMENT_BYTES || segment.address > MAX_SEGMENT_BYTES {
                 return Err(Error::unsupported("a code object of over a gigabyte"));

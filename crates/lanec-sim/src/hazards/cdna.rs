@@ -23,7 +23,7 @@ const RULES: &[Rule] = &[
     ("`v_div_fmas` reads a VCC that the vector ALU wrote", [4, 4],
         |a, b| is_valu(a) && matches!(b.op(), Op::VDivFmasF32 | Op::VDivFmasF64) && a.writes_any(&VCC)),
     ("DPP reads a VGPR that was just written", [2, 2],
-        |a, b| is_valu(a) && b.inst().form.is_dpp() && a.feeds(b, &VECTORS)),
+        |a, b| b.inst().form.is_dpp() && a.feeds(b, &VECTORS)),
     ("DPP follows a vector write of EXEC", [5, 5],
         |a, b| is_valu(a) && b.inst().form.is_dpp() && a.writes_any(&EXEC)),
     ("a hardware register is used after `s_setreg`", [2, 2],
@@ -95,6 +95,7 @@ fn writes_part(node: &Node) -> bool {
     let inst = node.inst();
     match inst.form {
         Form::Sdwa => !inst.is_compare() && inst.get(Modifier::DST_SEL) != 6,
+        Form::Long if inst.op.name().starts_with("v_cvt_sr") => inst.has(Modifier::OP_SEL),
         Form::Long => inst.has_on(Modifier::OP_SEL, Dst0),
         _ => false,
     }

@@ -37,7 +37,7 @@ pub fn check(object: &CodeObject) -> Result<Vec<Hazard>> {
     for function in &object.functions {
         // Only a kernel records its wave size, so other functions are taken to have the first kernel's.
         let kernel = object.kernels.iter().find(|kernel| kernel.entry == function.address).or(object.kernels.first());
-        let isa = kernel.map_or(object.cpu.isa(), |kernel| object.isa(kernel));
+        let isa = kernel.map_or(object.target.cpu.isa(), |kernel| object.isa(kernel));
         let code = object.bytes_at(function.address).get(..function.size as usize);
         let code = code.ok_or_else(|| Error::input(format!("`{}` lies outside the code", function.name)))?;
         let flow = Flow::decode(isa, code).map_err(|error| error.within(&function.name))?;
@@ -47,8 +47,9 @@ pub fn check(object: &CodeObject) -> Result<Vec<Hazard>> {
         };
         for second in 0..flow.nodes.len() {
             let found = match isa.generation.is_cdna() {
-                true => cdna::find(&flow, second).or_else(|| cdna::replay(&flow, second).filter(|_| object.xnack)),
-                false => rdna::find(&flow, second, object.cpu),
+                true => cdna::find(&flow, second)
+                    .or_else(|| cdna::replay(&flow, second).filter(|_| object.target.may_replay())),
+                false => rdna::find(&flow, second, object.target.cpu),
             };
             hazards.extend(found.map(|(first, rule)| Hazard {
                 rule,

@@ -12,6 +12,7 @@ pub(super) fn find(flow: &Flow, index: usize, cpu: &Cpu) -> Found {
     only(cpu.trans_use_hazard, transcendental_use)
         .or_else(|| permlane_after_cmpx(flow, index))
         .or_else(|| wmma_chain(flow, index))
+        .or_else(|| early_release(flow, index))
         .or_else(|| only(flow.isa.wave64, partial_forwarding))
         .or_else(|| only(flow.isa.wave64, mask_write))
 }
@@ -90,6 +91,21 @@ fn wmma_chain(flow: &Flow, index: usize) -> Found {
     let rule = "a WMMA multiplies the result of the one before: it needs a vector instruction between";
     previous_valu(flow, index, rule, |node| {
         is_wmma(node) && [Slot::Src0, Slot::Src1].iter().any(|&slot| node.writes_any(second.slot(slot)))
+    })
+}
+
+fn early_release(flow: &Flow, index: usize) -> Found {
+    const DEALLOC_VGPRS: u32 = 3;
+    let inst = flow.nodes[index].inst();
+    if inst.op != Op::SSendmsg || inst.get(Modifier::IMM16) != DEALLOC_VGPRS {
+        return None;
+    }
+    flow.search(index, (), |(), node| {
+        if node.op() == Op::SNop {
+            Verdict::Clear
+        } else {
+            hazard("the message that frees the VGPRs needs an `s_nop` before it")
+        }
     })
 }
 
