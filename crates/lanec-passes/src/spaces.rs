@@ -51,13 +51,13 @@ impl<'a> Rewrite<'a> for Retype<'a> {
         out.push(match self.spaces[phi.index()] {
             _ if b.ty(value) != GENERIC => value,
             space if b.op(value) == Op::Undef => b.undef(Type::pointer(space)),
-            space => b.to_space(space, value),
+            space => b.cast_space(space, value),
         });
     }
 
     fn define_phi(&mut self, phi: Value, parts: &[Value]) {
         let is_generic = self.sweep.old.ty(phi) == GENERIC;
-        let value = if is_generic { self.sweep.b.to_space(AddressSpace::GENERIC, parts[0]) } else { parts[0] };
+        let value = if is_generic { self.sweep.b.cast_space(AddressSpace::GENERIC, parts[0]) } else { parts[0] };
         self.sweep.set(phi, value);
     }
 }

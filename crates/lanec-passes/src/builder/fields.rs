@@ -156,7 +156,7 @@ impl Builder<'_> {
 
     /// Joins fields within one 32-bit word.
     fn pack(&mut self, fields: &[Field], width: u32) -> Value {
-        let is_half = |field: &Field| field.width == 16 && field.start % 16 == 0 && field.piece.shift % 16 == 0;
+        let is_half = |field: &Field| field.width == 16 && (field.start as u32 | field.piece.shift).is_multiple_of(16);
         let narrow = fields.iter().map(|field| field.piece.value).find(|&value| self.width(value) == 16);
         if let Some(ty) = narrow.map(|value| self.ty(value))
             && fields.iter().all(is_half)

@@ -153,7 +153,7 @@ impl Builder<'_> {
         self.binary(Op::PtrAdd, pointer, bytes)
     }
 
-    pub fn to_space(&mut self, space: AddressSpace, pointer: Value) -> Value {
+    pub fn cast_space(&mut self, space: AddressSpace, pointer: Value) -> Value {
         self.cast(Op::AddrSpaceCast, Type::pointer(space), pointer)
     }
 

@@ -40,8 +40,8 @@ impl Legaliser<'_> {
         if b.ty(value) != GENERIC || !b.cx.function.is_kernel() || !b.cx.target.kernel_pointers_are_global() {
             return value;
         }
-        let global = b.to_space(AddressSpace::GLOBAL, value);
-        b.to_space(AddressSpace::GENERIC, global)
+        let global = b.cast_space(AddressSpace::GLOBAL, value);
+        b.cast_space(AddressSpace::GENERIC, global)
     }
 
     /// The registers in which an argument or a result travels.
@@ -112,7 +112,7 @@ impl Legaliser<'_> {
                 self.store(slot, param.ty, &pieces, access);
             }
         }
-        self.sweep.b.to_space(AddressSpace::GENERIC, buffer)
+        self.sweep.b.cast_space(AddressSpace::GENERIC, buffer)
     }
 
     /// `VaStart` or `VaArg`. A `va_list` points to the next argument.
@@ -162,7 +162,7 @@ impl Legaliser<'_> {
                 next += own.len();
                 match self.whole_register(inst.op, member) {
                     Some(ty) => args.push(self.sweep.b.pack_lanes(own, types.element_bits(member), ty)),
-                    None => args.extend(self.to_registers(member, own)),
+                    None => args.extend(self.fill_registers(member, own)),
                 }
             });
         }

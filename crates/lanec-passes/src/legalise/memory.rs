@@ -76,7 +76,7 @@ impl Legaliser<'_> {
         let private = Type::pointer(AddressSpace::PRIVATE);
         let bytes = bytes.resize(b, self.types.bits(private), Fill::Zero).limbs[0];
         let slot = b.emit(inst.with_type(private), &[bytes]);
-        Pieces::from_slice(&[b.to_space(inst.ty.address_space(), slot).into()])
+        Pieces::from_slice(&[b.cast_space(inst.ty.address_space(), slot).into()])
     }
 
     pub fn pointer(&mut self, old: Value) -> Result<Value> {
@@ -163,12 +163,12 @@ impl Legaliser<'_> {
             if known == Some(0) {
                 continue;
             }
-            let skipped = if is_load { self.to_registers(element, lane) } else { Values::new() };
+            let skipped = if is_load { self.fill_registers(element, lane) } else { Values::new() };
             let open = known.is_none().then(|| self.sweep.b.begin_if(is_active));
             let mut registers = Values::new();
             if is_load {
                 let loaded = self.load(pointer, element, access);
-                registers = self.to_registers(element, &loaded);
+                registers = self.fill_registers(element, &loaded);
             } else {
                 self.store(pointer, element, lane, access);
             }

@@ -110,7 +110,7 @@ impl<'a> Rewrite<'a> for Legaliser<'a> {
 
     fn phi_operands(&mut self, _: Value, operand: Value, out: &mut Vec<Value>) {
         let pieces = self.pieces(operand);
-        out.extend(self.to_registers(self.old.ty(operand), &pieces));
+        out.extend(self.fill_registers(self.old.ty(operand), &pieces));
     }
 
     fn define_phi(&mut self, phi: Value, parts: &[Value]) {

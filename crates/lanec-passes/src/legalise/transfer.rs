@@ -50,7 +50,7 @@ impl Legaliser<'_> {
             transfer.run(b, length, false);
             return Pieces::new();
         }
-        let [to, from] = [to, from].map(|pointer| b.to_space(AddressSpace::GENERIC, pointer));
+        let [to, from] = [to, from].map(|pointer| b.cast_space(AddressSpace::GENERIC, pointer));
         for (backwards, order) in [(false, IntPredicate::Ult), (true, IntPredicate::Ugt)] {
             let applies = b.icmp(order, to, from);
             let open = b.begin_if(applies);

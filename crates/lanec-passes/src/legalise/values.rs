@@ -149,7 +149,7 @@ impl Legaliser<'_> {
             }
             _ => b.leaf(Op::Global, Type::pointer(global.space), id.as_u32().into()),
         };
-        self.sweep.b.to_space(global.space, address)
+        self.sweep.b.cast_space(global.space, address)
     }
 
     #[inline]
@@ -217,7 +217,7 @@ impl Legaliser<'_> {
     pub fn define(&mut self, old: Value, pieces: &[Piece]) {
         let ty = self.old.ty(old);
         if self.usage[old.index()].leaves_block && !ty.is_aggregate() {
-            let registers = self.to_registers(ty, pieces);
+            let registers = self.fill_registers(ty, pieces);
             let pieces = self.in_registers(ty, &registers);
             self.record(old, &pieces);
         } else {
@@ -265,7 +265,7 @@ impl Legaliser<'_> {
     }
 
     /// A value in the registers of [`register_types`](Self::register_types).
-    pub fn to_registers(&mut self, ty: Type, mut pieces: &[Piece]) -> Values {
+    pub fn fill_registers(&mut self, ty: Type, mut pieces: &[Piece]) -> Values {
         let (types, b, mut registers) = (self.types, &mut self.sweep.b, Values::new());
         for_each_member(types, ty, 0, &mut |member, _| {
             let bits = types.element_bits(member);
@@ -283,7 +283,7 @@ impl Legaliser<'_> {
         registers
     }
 
-    /// The inverse of [`to_registers`](Self::to_registers).
+    /// The inverse of [`fill_registers`](Self::fill_registers).
     pub fn in_registers(&self, ty: Type, mut registers: &[Value]) -> Pieces {
         let mut pieces = Pieces::new();
         for_each_member(self.types, ty, 0, &mut |member, _| {
@@ -316,7 +316,7 @@ impl Legaliser<'_> {
 
     pub fn freeze(&mut self, source: Value) -> Pieces {
         let (ty, pieces) = (self.old.ty(source), self.pieces(source));
-        let mut registers = self.to_registers(ty, &pieces);
+        let mut registers = self.fill_registers(ty, &pieces);
         registers.iter_mut().for_each(|register| *register = self.sweep.b.unary(Op::Freeze, *register));
         self.in_registers(ty, &registers)
     }

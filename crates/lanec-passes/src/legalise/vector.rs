@@ -51,7 +51,7 @@ impl Legaliser<'_> {
         let vector = self.old.arg(old, 0);
         let (ty, pieces) = (self.old.ty(vector), self.pieces(vector));
         let bits = self.types.element_bits(ty);
-        let (mut registers, b) = (self.to_registers(ty, &pieces), &mut self.sweep.b);
+        let (mut registers, b) = (self.fill_registers(ty, &pieces), &mut self.sweep.b);
         let per_register = if packed_type(ty, bits).is_some() { 32 / bits } else { 1 };
         let (limbs, mut index_bit) = (bits.div_ceil(64) as usize, u64::from(per_register));
         while registers.len() > limbs {
@@ -75,7 +75,7 @@ impl Legaliser<'_> {
     fn insert_dynamic(&mut self, old: Value, index: Value) {
         let (ty, args) = (self.old.ty(old), self.old.args(old));
         let (pieces, element, bits) = (self.pieces(args[0]), self.pieces(args[1]), self.types.element_bits(ty));
-        let (mut registers, b) = (self.to_registers(ty, &pieces), &mut self.sweep.b);
+        let (mut registers, b) = (self.fill_registers(ty, &pieces), &mut self.sweep.b);
         if packed_type(ty, bits).is_some() {
             let per_register = 32 / bits;
             let lane = b.extend_low(index, per_register.ilog2(), false);
@@ -125,7 +125,7 @@ impl Legaliser<'_> {
         let [conditions, yes, no] = [0, 1, 2].map(|position| self.pieces(args[position]));
         if let [condition] = conditions[..] {
             let condition = self.sweep.b.register(condition, Type::I1);
-            let (mut yes, no) = (self.to_registers(ty, &yes), self.to_registers(ty, &no));
+            let (mut yes, no) = (self.fill_registers(ty, &yes), self.fill_registers(ty, &no));
             yes.iter_mut().zip(no).for_each(|(yes, no)| *yes = self.sweep.b.select(condition, *yes, no));
             return self.in_registers(ty, &yes);
         }

@@ -70,7 +70,7 @@ pub(super) fn select(b: &mut Builder, condition: Value, yes: Value, no: Value) -
     }
     if let Some([yes, no]) = pointers::in_one_space(b, yes, no) {
         let chosen = b.select(condition, yes, no);
-        return Some(b.to_space(AddressSpace::GENERIC, chosen));
+        return Some(b.cast_space(AddressSpace::GENERIC, chosen));
     }
     extreme(b, condition, yes, no)
 }

@@ -53,7 +53,7 @@ pub(super) fn add(b: &mut Builder, base: Value, offset: Value) -> Option<Value> 
     }
     if let Some(specific) = uncast(b, base) {
         let moved = b.advance(specific, offset);
-        return Some(b.to_space(AddressSpace::GENERIC, moved));
+        return Some(b.cast_space(AddressSpace::GENERIC, moved));
     }
     let (root, before) = b.base_and_offset(base);
     if let Some(constant) = b.as_signed(offset) {
