@@ -1,6 +1,6 @@
 //! What the shared passes ask of a back end.
 
-use lanec_ir::{Access, AddressSpace, Inst, Type};
+use lanec_ir::{AddressSpace, Inst, Type};
 
 /// A description of one cpu.
 ///
@@ -15,8 +15,8 @@ pub trait Target {
     /// Whether one instruction does this atomic operation on a value of type `ty`.
     fn supports_atomic(&self, inst: Inst, ty: Type, space: AddressSpace) -> bool;
 
-    /// The most bytes that one load or store can move, in registers of `unit` bytes each.
-    fn widest_access(&self, space: AddressSpace, unit: u64, access: Access) -> u64;
+    /// The most bytes that one load or store can move.
+    fn widest_access(&self, space: AddressSpace) -> u64;
 
     /// Whether a 64-bit value takes two registers that a kernel would be better off without.
     fn is_short_of_registers(&self) -> bool;

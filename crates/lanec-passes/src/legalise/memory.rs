@@ -35,7 +35,7 @@ fn for_each_vector(
     let space = space_of(b, pointer);
     while let Some(&first) = chunks.first() {
         let vector;
-        let widest = if access.is_atomic() { u64::MAX } else { b.cx.target.widest_access(space, first.bytes, access) };
+        let widest = if access.is_atomic() { u64::MAX } else { b.cx.target.widest_access(space) };
         (vector, chunks) = chunks.split_at(abi::vector_length(chunks, access.align(), widest));
         let address = b.offset(pointer, first.offset as i64);
         visit(b, address, chunk_access(b, access, first), vector);
