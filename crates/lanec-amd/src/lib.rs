@@ -1,0 +1,7 @@
+//! The AMD back end: from a module to assembly or a code object.
+//!
+//! Selection turns legal IR into the machine IR of [`mir`], allocation turns that into the [`code`] of physical
+//! registers, and what follows adds waits and writes it out.
+
+pub mod code;
+pub mod mir;
