@@ -1,0 +1,52 @@
+//! Compiles LLVM IR to GPU code, without LLVM.
+//!
+//! ```
+//! let ir = "define ptx_kernel void @fill(ptr %out) {
+//!             store i32 7, ptr %out
+//!             ret void
+//!           }";
+//! let ptx = lanec::compile(ir.as_bytes(), &lanec::Options::for_cpu("sm_90"))?;
+//! assert!(String::from_utf8(ptx).unwrap().contains(".entry fill"));
+//! # Ok::<(), lanec::Diagnostic>(())
+//! ```
+//!
+//! Nothing here prints, exits or keeps global state, so any number of threads may compile at once. The same input and
+//! options always give the same bytes.
+
+#![deny(missing_docs)]
+
+mod diagnostic;
+mod flags;
+mod options;
+mod target;
+mod trace;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub use diagnostic::{Diagnostic, Fault};
+pub use lanec_ir::DataLayout;
+pub use lanec_passes::Contraction;
+pub use lanec_ptx::Division;
+pub use options::{Format, Options};
+pub use target::{DEFAULT_NVIDIA_CPU, cpus, data_layout};
+pub use trace::{Trace, passes};
+
+/// Compiles a module of LLVM IR, in the text of LLVM 7 to 24. For NVIDIA the result is PTX.
+pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>, Diagnostic> {
+    compile_traced(input, options, &mut Trace::default())
+}
+
+/// The same as [`compile`], while `trace` times the passes and lists the IR between them.
+pub fn compile_traced(input: &[u8], options: &Options, trace: &mut Trace) -> Result<Vec<u8>, Diagnostic> {
+    let target = target::resolve(input, options).map_err(|error| Diagnostic::new(Fault::Options, error))?;
+    let run = AssertUnwindSafe(|| {
+        trace.start();
+        let module = lanec_read::read(input, target.layout)?;
+        trace.after_reading(&module);
+        lanec_ptx::compile(module, &target.options, trace)
+    });
+    match catch_unwind(run) {
+        Ok(outcome) => outcome.map(String::into_bytes).map_err(|error| Diagnostic::new(Fault::Input, error)),
+        Err(panic) => Err(Diagnostic::from_panic(&*panic, &trace.progress())),
+    }
+}

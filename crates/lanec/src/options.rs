@@ -1,0 +1,66 @@
+//! The choices that a caller has.
+
+use crate::{Contraction, Division};
+
+/// How to compile. The defaults are those of the `lanec` command, and keep every result as IEEE 754 defines it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// A target triple that overrides the module's. With neither, the triple follows from `cpu`.
+    pub triple: Option<String>,
+    /// `nvptx`, `nvptx64` or `amdgcn`, which overrides the first part of the triple.
+    pub architecture: Option<String>,
+    /// One of [`cpus`](crate::cpus). For NVIDIA the default is [`DEFAULT_NVIDIA_CPU`](crate::DEFAULT_NVIDIA_CPU).
+    pub cpu: Option<String>,
+    /// Target features. `+ptx87` fixes the PTX version, which is otherwise the lowest that the cpu and the code need.
+    pub features: Vec<String>,
+    /// What to write.
+    pub format: Format,
+    /// Whether to do more than correct code needs.
+    pub optimize: bool,
+    /// When a multiplication and an addition may be fused.
+    pub contraction: Contraction,
+    /// How NVIDIA divides `float`s where the IR allows no approximation.
+    pub division: Division,
+    /// Whether NVIDIA may approximate every square root of a `float`.
+    pub approximate_sqrt: bool,
+    /// Whether subnormal `float`s are flushed to zero. `None` leaves it to each function's attributes.
+    pub flush_f32: Option<bool>,
+    /// Whether NVIDIA's pointers to shared, constant and local memory have 32 bits.
+    pub short_pointers: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            triple: None,
+            architecture: None,
+            cpu: None,
+            features: Vec::new(),
+            format: Format::Assembly,
+            optimize: true,
+            contraction: Contraction::default(),
+            division: Division::default(),
+            approximate_sqrt: false,
+            flush_f32: None,
+            short_pointers: false,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults, for this cpu.
+    pub fn for_cpu(cpu: impl Into<String>) -> Self {
+        Self { cpu: Some(cpu.into()), ..Self::default() }
+    }
+}
+
+/// The form of the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Text: for NVIDIA, PTX.
+    Assembly,
+    /// Machine code. For NVIDIA only `ptxas` and the driver can make it.
+    Object,
+}
