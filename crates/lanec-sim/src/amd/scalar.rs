@@ -178,6 +178,9 @@ pub(super) fn control(wave: &mut Wave, spaces: &Spaces<'_>, inst: &Inst, next: u
         let taken = match inst.op {
             Op::SCbranchScc0 => !wave.scc,
             Op::SCbranchScc1 => wave.scc,
+            Op::SCbranchVccz | Op::SCbranchVccnz if wave.stale_vccz => {
+                return Err(Error::fault("VCCZ is stale, because half of VCC was written last"));
+            }
             Op::SCbranchVccz => wave.mask(Operand::VCC) == 0,
             Op::SCbranchVccnz => wave.mask(Operand::VCC) != 0,
             Op::SCbranchExecz => wave.exec() == 0,
@@ -293,5 +296,6 @@ pub(super) fn load(wave: &mut Wave, spaces: &Spaces<'_>, inst: &Inst) -> Result<
         }
         wave.set_scalar(target.offset(dword), 1, u32::from_le_bytes(bytes).into());
     }
+    wave.stale_vccz &= target != Operand::VCC || dwords == 1;
     Ok(())
 }

@@ -74,6 +74,8 @@ pub(super) struct Wave {
     /// The VGPRs, then the AGPRs.
     pub vectors: Vec<Row>,
     pub scc: bool,
+    /// On CDNA, writing half of VCC does not update the flag that branches test.
+    pub stale_vccz: bool,
     pub mode: Mode,
     /// Whether `s_set_gpr_idx_on` is in force.
     pub indexing: bool,
@@ -114,6 +116,7 @@ impl Wave {
             scalars,
             vectors: (0..limits.registers[1] + limits.registers[2]).map(row).collect(),
             scc: seed & 1 == 1,
+            stale_vccz: false,
             mode,
             indexing: false,
             hidden_flat_scratch: seed,
@@ -187,6 +190,9 @@ impl Wave {
 
     /// Writes one or two SGPRs; `null` takes nothing.
     pub fn set_scalar(&mut self, first: Operand, dwords: u16, value: u64) {
+        if first.code() & !1 == Operand::VCC.code() {
+            self.stale_vccz = dwords == 1 && self.isa.generation.is_cdna();
+        }
         if first.is_scalar_register() {
             self.scalars[first.code()] = value as u32;
             if dwords == 2 {

@@ -28,6 +28,7 @@ const FAULTS: &[(&str, &str, &str)] = &[
     ("gfx1100", "v_dual_mov_b32 v1, v4 :: v_dual_mov_b32 v2, v8", "the same VGPR bank"),
     ("gfx90a", "ds_add_u64 v31, v[2:3]", "misaligned"),
     ("gfx90a", "s_setpc_b64 s[14:15]", "the wave has left the code"),
+    ("gfx90a", "s_mov_b32 vcc_hi, 0 / s_cbranch_vccz 0", "VCCZ is stale"),
     ("gfx90a", "s_trap 2", "the kernel trapped"),
 ];
 
