@@ -18,6 +18,8 @@ use crate::text::{Text, put};
 pub enum Slot {
     /// Anything in a register of this size.
     Bits(Class),
+    /// The same, where PTX takes no constant in its place.
+    Register(Class),
     Exactly(Type),
     /// This type, or an integer of its size, as older versions of LLVM pass 16-bit floats.
     Packed(Type, Type),
@@ -29,8 +31,10 @@ pub enum Slot {
 impl Slot {
     fn new(word: &str) -> Self {
         match word {
-            "pred" => Self::Bits(Class::Predicate),
-            "b16" | "s16" | "u16" => Self::Bits(Class::B16),
+            "pred" => Self::Register(Class::Predicate),
+            "b16" | "s16" | "u16" => Self::Register(Class::B16),
+            "register32" => Self::Register(Class::B32),
+            "register64" => Self::Register(Class::B64),
             "b32" | "tf32" => Self::Bits(Class::B32),
             "b64" => Self::Bits(Class::B64),
             "s32" | "u32" => Self::Exactly(Type::I32),
@@ -59,7 +63,7 @@ impl Slot {
     #[inline]
     fn admits(self, operand: Operand) -> bool {
         match self {
-            Self::Bits(class) => operand.class == class,
+            Self::Bits(class) | Self::Register(class) => operand.class == class,
             Self::Exactly(ty) => operand.ty == ty,
             Self::Packed(float, integer) => operand.ty == float || operand.ty == integer,
             Self::Pointer(space) => {
@@ -73,7 +77,7 @@ impl Slot {
 
     /// Whether PTX takes a constant for such an operand, when it stands by itself.
     fn takes_constants(self) -> bool {
-        matches!(self, Self::Exactly(_) | Self::Bits(Class::B32 | Class::B64) | Self::Immediate(_))
+        matches!(self, Self::Exactly(_) | Self::Bits(_) | Self::Immediate(_))
     }
 }
 

@@ -37,7 +37,9 @@ const TABLE: &[(&[&str], &[&str], Requirement)] = &[
     (&["cvt.rn.", "cvt.rz."], &[".satfinite.tf32"], from(100, 86)),
     (&["cvt", ".reg"], &[".e2m", ".e3m2", ".ue8m0"], BLACKWELL),
     (&["cvt.rs."], &[], Requirement::specific("100a 103a", 87)),
-    (&["shfl"], &[], from(30, 32)),
+    // Since sm_70 a warp's threads may run apart, so these must say which of them take part.
+    (&["shfl.i", "shfl.u", "shfl.d", "shfl.b"], &[], Requirement::specific("30 32 35 37 50 52 53 60 61 62", 32)),
+    (&["vote.a", "vote.u", "vote.b"], &[], Requirement::specific("20 21 30 32 35 37 50 52 53 60 61 62", 32)),
     (&["barrier", "bar.warp", "shfl.sync", "vote.sync"], &[], from(30, 60)),
     (&["activemask"], &[], from(30, 62)),
     (&["match"], &[], from(70, 60)),

@@ -37,7 +37,7 @@ pub const ROWS: &[Row] = &[
         "mma<1>.sync.aligned.m16n8k<2>.row.col<3>.<4><5><6>.<7> {$d}, {$a}, {$b}, {$c}<1d>"),
     ("mma(*sparse).block.scale.m16n8k(32|64|128).row.col.(mxf8f6f4=mxf8f6f4=8|mxf4=mxf4=4|mxf4nvf4=mxf4nvf4=4)\
       (|.scale.1x=.scale_vec::1X|.scale.2x=.scale_vec::2X|.scale.4x=.scale_vec::4X).f32(*small-float)(*small-float).f32(.ue8m0|.ue4m3)",
-        "d:f32*4 = a:b32*<2>*<3b>/64/<1b> b:b32*<2>*<3b>/128 c:f32*4 <1c> u:b32 v:b16*2 x:b32 y:b16*2",
+        "d:f32*4 = a:b32*<2>*<3b>/64/<1b> b:b32*<2>*<3b>/128 c:f32*4 <1c> u:register32 v:b16*2 x:register32 y:b16*2",
         "mma<1>.sync.aligned.m16n8k<2>.row.col.kind::<3>.block_scale<4>.f32<5><6>.f32<7> \
          {$d}, {$a}, {$b}, {$c}<1d>, $u, {$v}, $x, {$y}"),
 

@@ -42,7 +42,7 @@ pub const ROWS: &[Row] = &[
         "d:pred = a:shared s:<2b>", "mbarrier.<1>_wait<2><3><4>.shared.b64 $d, [$a], $s"),
     ("mbarrier.try.wait(==b64|.parity=.parity=b32).tl(=.acquire|.relaxed).scope(.cta|.cluster).space.cta",
         "d:pred = a:shared s:<1b> t:u32", "mbarrier.try_wait<1><2><3>.shared.b64 $d, [$a], $s, $t"),
-    ("mbarrier.pending.count", "d:u32 = s:b64", ".reg .b64 %state; mov.b64 %state, $s; mbarrier.pending_count.b64 $d, %state"),
+    ("mbarrier.pending.count", "d:u32 = s:register64", "mbarrier.pending_count.b64 $d, $s"),
 
     ("cp.async(.ca|.cg).shared.global.(4|8|16)(|.s=n:u32=, $n)", "t:shared f:global <3>",
         "cp.async<1>.shared.global [$t], [$f], <2><3b>"),

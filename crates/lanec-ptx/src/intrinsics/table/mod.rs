@@ -30,7 +30,7 @@ pub fn shared_group(name: &str) -> &'static str {
         "layout" => ".row|.col",
         // The modifier, what divides the size of A, and the further operands in the signature and the template.
         "sparse" => {
-            "==1|.sp=.sp=2=e:b32 s:imm=, $e, $s|.sp.ordered.metadata=.sp::ordered_metadata=2=e:b32 s:imm=, $e, $s"
+            "==1|.sp=.sp=2=e:register32 s:imm=, $e, $s|.sp.ordered.metadata=.sp::ordered_metadata=2=e:register32 s:imm=, $e, $s"
         }
         // The element type, its width, and the type of a register of them.
         "accumulator" => ".f16=f16=16=f16x2|.f32=f32=32=f32",
