@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use crate::memory::{Location, OPEN_OFFSET};
+use crate::memory::Location;
 use crate::random::garbage;
 use crate::{Error, Memory, Result};
 
@@ -201,20 +201,9 @@ pub(crate) fn shared_memory(size: u64) -> Result<Vec<u8>> {
 }
 
 impl Reach<'_> {
-    /// Takes shared and local pointers that a check made up to open memory.
-    #[inline]
-    pub fn resolve(&self, location: Location) -> Location {
-        let is_open = |offset: u64| self.global.is_open() && (OPEN_OFFSET..=u32::MAX.into()).contains(&offset);
-        match location {
-            Location::Shared(offset) if is_open(offset) => Location::Global(self.global.map().shared.start + offset),
-            Location::Local(offset) if is_open(offset) => Location::Global(self.global.map().local.start + offset),
-            other => other,
-        }
-    }
-
     #[inline]
     pub fn read(&mut self, location: Location, out: &mut [u8]) -> Result<()> {
-        let bytes = match self.resolve(location) {
+        let bytes = match self.global.resolve(location) {
             Location::Global(address) => return self.global.read(address, out),
             Location::Shared(offset) => window(self.shared, offset, out.len(), "read", "shared")?,
             Location::Local(offset) => window(&mut self.stack.bytes, offset, out.len(), "read", "local")?,
@@ -225,7 +214,7 @@ impl Reach<'_> {
 
     #[inline]
     pub fn write(&mut self, location: Location, bytes: &[u8]) -> Result<()> {
-        let target = match self.resolve(location) {
+        let target = match self.global.resolve(location) {
             Location::Global(address) => return self.global.write(address, bytes),
             Location::Shared(offset) => window(self.shared, offset, bytes.len(), "write", "shared")?,
             Location::Local(offset) => window(&mut self.stack.bytes, offset, bytes.len(), "write", "local")?,

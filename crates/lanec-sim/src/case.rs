@@ -8,7 +8,7 @@ use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
 use crate::float::{self, Format};
-use crate::{Error, Launch, Memory, Program, Result, Stats, read_file, text_of};
+use crate::{Error, Launch, Memory, Program, Result, Stats, read_file, read_text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -165,7 +165,7 @@ impl Case {
     pub fn load(path: &Path) -> Result<Self> {
         let malformed = |cause: serde_json::Error| Error::input(cause.to_string()).within(path.display());
         let Description { kernel, grid, block, dynamic_shared, data, args } =
-            serde_json::from_str(&text_of(&read_file(path)?)).map_err(malformed)?;
+            serde_json::from_str(&read_text(path)?).map_err(malformed)?;
         let arguments = args.into_iter().map(Argument::parse).collect::<serde_json::Result<_>>().map_err(malformed)?;
         let launch = Launch { grid, block, dynamic_shared, ..Launch::new(&kernel, 1, Vec::new()) };
         let mut case = Self { launch, arguments, tensors: BTreeMap::new() };
@@ -197,55 +197,30 @@ impl Case {
         Ok(tensors)
     }
 
-    /// Runs the case on a simulator or the interpreter.
     pub fn run(&self, program: &dyn Program) -> Result<Outcome> {
-        let mut memory = Memory::bounded(program.pointer_bits());
-        let launch =
-            self.place(program.pointer_bits(), |name, bytes| Ok(memory.allocate(name, bytes.to_vec(), true)))?;
-        let stats = program.launch(&launch, &mut memory)?;
-        let contents = |name: &str| {
-            let found = memory.allocations().iter().find(|allocation| allocation.name == name);
-            Ok(found.map(|allocation| allocation.bytes.clone()).unwrap_or_default())
-        };
-        Ok(Outcome { mismatches: self.compare(contents)?, stats })
-    }
-
-    /// Completes the launch, asking `allocate` once for the address of each named buffer.
-    pub fn place(&self, pointer_bits: u32, mut allocate: impl FnMut(&str, &[u8]) -> Result<u64>) -> Result<Launch> {
-        let mut addresses = BTreeMap::new();
+        let (mut memory, mut addresses) = (Memory::bounded(program.pointer_bits()), BTreeMap::new());
         for Buffer { buffer, .. } in self.buffers() {
-            if !addresses.contains_key(buffer) {
-                addresses.insert(buffer, allocate(buffer, &self.tensors[buffer].bytes)?);
-            }
+            addresses
+                .entry(buffer)
+                .or_insert_with(|| memory.allocate(buffer, self.tensors[buffer].bytes.clone(), true));
         }
-        let pointer = |address: u64| address.to_le_bytes()[..pointer_bits as usize / 8].to_vec();
+        let pointer = |address: u64| address.to_le_bytes()[..program.pointer_bits() as usize / 8].to_vec();
         let arguments = self.arguments.iter().map(|argument| match argument {
             Argument::Buffer(buffer) => pointer(addresses[&buffer.buffer]),
             Argument::Null => pointer(0),
             Argument::Bytes(bytes) => bytes.clone(),
         });
-        Ok(Launch { arguments: arguments.collect(), ..self.launch.clone() })
+        let stats = program.launch(&Launch { arguments: arguments.collect(), ..self.launch.clone() }, &mut memory)?;
+        let mismatch = |buffer: &Buffer| self.mismatch(buffer, memory.contents_mut(addresses[&buffer.buffer])?);
+        Ok(Outcome { mismatches: self.buffers().filter_map(mismatch).collect(), stats })
     }
 
-    /// Compares each buffer that has an expected value, as `contents` gives it.
-    pub fn compare(&self, mut contents: impl FnMut(&str) -> Result<Vec<u8>>) -> Result<Vec<Mismatch>> {
-        let mut mismatches = Vec::new();
-        for buffer in self.buffers() {
-            let Some(tensor) = buffer.expect.as_ref().map(|name| &self.tensors[name]) else { continue };
-            let bytes = contents(&buffer.buffer)?;
-            let pairs = tensor.elements(&bytes).zip(tensor.elements(&tensor.bytes)).enumerate();
-            let mut wrong = pairs.filter(|&(_, (found, expected))| !tensor.matches(found, expected, buffer));
-            if let Some((index, (found, expected))) = wrong.next() {
-                let (found, expected) = (tensor.show(found), tensor.show(expected));
-                mismatches.push(Mismatch {
-                    buffer: buffer.buffer.clone(),
-                    index,
-                    found,
-                    expected,
-                    count: 1 + wrong.count(),
-                });
-            }
-        }
-        Ok(mismatches)
+    fn mismatch(&self, buffer: &Buffer, bytes: &[u8]) -> Option<Mismatch> {
+        let tensor = &self.tensors[buffer.expect.as_ref()?];
+        let pairs = tensor.elements(bytes).zip(tensor.elements(&tensor.bytes)).enumerate();
+        let mut wrong = pairs.filter(|&(_, (found, expected))| !tensor.matches(found, expected, buffer));
+        let (index, (found, expected)) = wrong.next()?;
+        let (found, expected) = (tensor.show(found), tensor.show(expected));
+        Some(Mismatch { buffer: buffer.buffer.clone(), index, found, expected, count: 1 + wrong.count() })
     }
 }

@@ -10,6 +10,16 @@ pub trait Program {
     /// Runs one kernel to its end. The code's own variables are allocated in `memory` under their names.
     fn launch(&self, launch: &Launch, memory: &mut Memory) -> Result<Stats>;
 
+    /// Calls a device function on one thread, and gives the bytes of its result. Arguments and the result are as the
+    /// target's ABI passes them. Only code for which [`can_call`](Self::can_call) holds has to implement this.
+    fn call(&self, _launch: &Launch, _memory: &mut Memory) -> Result<Vec<u8>> {
+        Err(Error::unsupported("a call from outside to a device function"))
+    }
+
+    fn can_call(&self, _function: &str) -> bool {
+        false
+    }
+
     /// The width of a generic pointer.
     fn pointer_bits(&self) -> u32 {
         64
@@ -90,6 +100,8 @@ impl Launch {
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
     pub by_kind: BTreeMap<String, u64>,
+    /// On a real GPU, which counts nothing: the median time of a launch.
+    pub time: Option<std::time::Duration>,
 }
 
 impl Stats {

@@ -13,9 +13,13 @@
 pub mod amd;
 mod block;
 pub mod case;
+pub mod check;
 mod error;
 pub mod float;
+pub mod gpu;
 pub mod hazards;
+pub mod interp;
+mod ir;
 mod launch;
 pub mod memory;
 pub mod ptx;
@@ -25,6 +29,7 @@ use std::path::Path;
 
 pub use case::Case;
 pub use error::{Error, ErrorKind, Result};
+pub use ir::Ir;
 pub use launch::{Launch, Program, Stats};
 pub use memory::Memory;
 
@@ -33,8 +38,16 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).map_err(|cause| Error::input(format!("cannot read {}: {cause}", path.display())))
 }
 
+/// Reads a whole text file.
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(text_of(&read_file(path)?).into_owned())
+}
+
 /// Loads code for the engine that its file extension names.
 pub fn load(path: &Path) -> Result<Box<dyn Program>> {
+    if path.extension().is_some_and(|extension| extension == "ll") {
+        return Ok(Box::new(Ir::load(path, &[])?));
+    }
     let bytes = read_file(path)?;
     let program = || -> Result<Box<dyn Program>> {
         match path.extension().and_then(|extension| extension.to_str()) {

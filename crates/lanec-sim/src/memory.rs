@@ -124,6 +124,17 @@ impl Memory {
         }
     }
 
+    /// Takes shared and local pointers that a check made up to open memory.
+    #[inline]
+    pub fn resolve(&self, location: Location) -> Location {
+        let is_open = |offset: u64| self.is_open() && (OPEN_OFFSET..=u32::MAX.into()).contains(&offset);
+        match location {
+            Location::Shared(offset) if is_open(offset) => Location::Global(self.map.shared.start + offset),
+            Location::Local(offset) if is_open(offset) => Location::Global(self.map.local.start + offset),
+            other => other,
+        }
+    }
+
     /// Adds a buffer or variable, aligned to 4,096 bytes or, if it is smaller than that, to 256.
     pub fn allocate(&mut self, name: &str, bytes: Vec<u8>, writable: bool) -> u64 {
         self.allocate_aligned(name, bytes, writable, 1)
@@ -214,13 +225,28 @@ impl Memory {
         addresses
     }
 
+    /// Says that an address of open memory will be used, for an engine that has to copy what it uses.
+    pub(crate) fn keep(&mut self, address: u64) {
+        if let Some(seed) = self.seed.filter(|_| !self.map.allocations.contains(&address)) {
+            self.line(seed, address);
+        }
+    }
+
+    /// The parts of open memory that were preset, kept or written.
+    pub(crate) fn lines(&self) -> impl Iterator<Item = Range<u64>> {
+        self.lines.keys().map(|number| number * LINE..(number * LINE).saturating_add(LINE))
+    }
+
+    fn line(&mut self, seed: u64, address: u64) -> &mut Line {
+        let bytes = || std::array::from_fn(|offset| noise(seed, address / LINE * LINE + offset as u64));
+        self.lines.entry(address / LINE).or_insert_with(|| Line { bytes: bytes(), written: 0 })
+    }
+
     fn put(&mut self, address: u64, bytes: &[u8], written: bool) -> Result<()> {
         let seed = self.open_seed("write", address, bytes.len())?;
         for (index, &byte) in bytes.iter().enumerate() {
             let at = address.wrapping_add(index as u64);
-            let fresh =
-                || Line { bytes: std::array::from_fn(|i| noise(seed, at / LINE * LINE + i as u64)), written: 0 };
-            let line = self.lines.entry(at / LINE).or_insert_with(fresh);
+            let line = self.line(seed, at);
             line.bytes[(at % LINE) as usize] = byte;
             line.written |= u64::from(written) << (at % LINE);
         }

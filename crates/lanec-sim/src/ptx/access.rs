@@ -200,7 +200,7 @@ impl Decoder<'_, '_, '_> {
                     return Err(Error::input("the variable is in another state space"));
                 }
                 if home == Space::Param && length != 0 && at.saturating_add(size as u64) > length {
-                    return Err(Error::input(format!("the access runs past the {length} bytes of the parameter")));
+                    return Err(Error::fault(format!("the access runs past the {length} bytes of the parameter")));
                 }
                 (full, home)
             }

@@ -289,7 +289,7 @@ impl<'a, 'm> Body<'a, 'm> {
             guard.map(|(negated, operand)| decoder.read(&operand, PRED).map(|slot| (slot, negated))).transpose()?;
         let mnemonic = decoder.mnemonic;
         let operation = match decoder.decode() {
-            Err(error) if error.kind() == ErrorKind::Unsupported => Operation::Fail(error),
+            Err(error) if error.kind() != ErrorKind::Input => Operation::Fail(error),
             other => other.map_err(|error| error.within(format_args!("`{opcode}`")))?,
         };
         self.push(operation, mnemonic, offset);

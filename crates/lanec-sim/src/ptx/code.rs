@@ -134,6 +134,11 @@ impl Special {
             ("WARP_SZ", _) => Self::Fixed(32),
             ("%clock" | "%clock_hi" | "%smid" | "%nsmid" | "%nwarpid" | "%globaltimer_lo", _) => Self::Unpredictable,
             ("%clock64" | "%globaltimer" | "%gridid", _) => return Some((Self::Unpredictable, 64)),
+            ("%tid" | "%ctaid", None) => Self::Fixed(0),
+            ("%ntid" | "%nctaid", None) => Self::Fixed(1),
+            _ if ["%envreg", "%pm", "%total_smem", "%aggr_smem"].iter().any(|start| name.starts_with(start)) => {
+                Self::Unpredictable
+            }
             _ => return None,
         };
         Some((special, 32))

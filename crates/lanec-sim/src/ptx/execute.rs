@@ -33,7 +33,7 @@ pub(super) const KERNEL_PARAMETERS: u64 = 0x0200_0000;
 pub(crate) struct Windows {
     shared: Range<u64>,
     local: Range<u64>,
-    pub(super) constant: Range<u64>,
+    pub constant: Range<u64>,
     pub(super) parameters: Range<u64>,
     address_mask: u64,
 }
@@ -44,7 +44,7 @@ impl Windows {
         Self { shared, local, constant: 0..0, parameters: 0..0, address_mask: mask(address_bits) }
     }
 
-    pub(super) fn generic(&self, space: Space, address: u64) -> u64 {
+    pub fn generic(&self, space: Space, address: u64) -> u64 {
         let base = match space {
             Space::Shared => self.shared.start,
             Space::Param if address >= KERNEL_PARAMETERS => self.parameters.start.wrapping_sub(KERNEL_PARAMETERS),
@@ -55,7 +55,7 @@ impl Windows {
         base.wrapping_add(address) & self.address_mask
     }
 
-    fn specific(&self, space: Space, generic: u64) -> u64 {
+    pub fn specific(&self, space: Space, generic: u64) -> u64 {
         let base = match space {
             Space::Const if !(self.constant.start..=self.constant.end).contains(&generic) => 0,
             Space::Param if !self.local.contains(&generic) => self.parameters.start.wrapping_sub(KERNEL_PARAMETERS),
@@ -71,7 +71,7 @@ impl Windows {
 
     /// Where an access of `size` bytes goes. It must be aligned to its size.
     #[inline]
-    pub(super) fn locate(&self, space: Space, address: u64, size: usize) -> Result<Location> {
+    pub fn locate(&self, space: Space, address: u64, size: usize) -> Result<Location> {
         if address & (size as u64 - 1) != 0 {
             return Err(Error::fault(format!("misaligned access of {size} bytes at address {address:#x}")));
         }

@@ -15,8 +15,12 @@ mod integer;
 mod lex;
 mod matrix;
 mod parse;
+mod snippet;
 mod thread;
 mod types;
 mod warp;
 
 pub use code::Module;
+pub(crate) use execute::{Access, Host, Identity, ThreadState, Windows};
+pub(crate) use snippet::{Snippet, SnippetRun};
+pub(crate) use types::Space;

@@ -33,7 +33,8 @@ impl<'a> Declaration<'a> {
                 "v2" => count = 2,
                 "v4" => count = 4,
                 "attribute" => tokens.skip_past(')')?,
-                "texref" | "samplerref" | "surfref" => return Err(Error::unsupported("textures and surfaces")),
+                // Opaque handles. The instructions that use them are not simulated.
+                "texref" | "samplerref" | "surfref" => ty = Some(Type::bits(64)),
                 _ if is_pointer && Space::parse(directive).is_some() => {}
                 _ => ty = Some(Type::parse(directive).ok_or_else(|| Error::input(format!("`{word}` is not a type")))?),
             }

@@ -188,11 +188,6 @@ impl Module {
         Some(&self.functions[index as usize]).filter(|function| function.is_defined)
     }
 
-    /// Whether a kernel or device function of this name has a body.
-    pub fn defines(&self, name: &str) -> bool {
-        self.definition(name).is_some()
-    }
-
     fn callee(&self, address: u64, passed: &[(u32, u64)], results: usize) -> Result<&Function> {
         let offset = address.wrapping_sub(FIRST_FUNCTION);
         let declared = self.functions.get((offset / 16) as usize).filter(|_| offset.is_multiple_of(16));
@@ -283,16 +278,19 @@ impl Module {
         self.kinds.iter().zip(counts).for_each(|(kind, count)| stats.add(kind, count));
         Ok((stats, returned))
     }
-
-    /// Calls a device function, with each argument as the bytes of its `.param`, and gives the bytes of its result.
-    pub fn call(&self, launch: &Launch, memory: &mut Memory) -> Result<Vec<u8>> {
-        Ok(self.run(self.entry(launch, false)?, launch, memory)?.1)
-    }
 }
 
 impl Program for Module {
     fn launch(&self, launch: &Launch, memory: &mut Memory) -> Result<Stats> {
         Ok(self.run(self.entry(launch, true)?, launch, memory)?.0)
+    }
+
+    fn call(&self, launch: &Launch, memory: &mut Memory) -> Result<Vec<u8>> {
+        Ok(self.run(self.entry(launch, false)?, launch, memory)?.1)
+    }
+
+    fn can_call(&self, function: &str) -> bool {
+        self.definition(function).is_some_and(|function| !function.is_kernel)
     }
 
     fn pointer_bits(&self) -> u32 {
