@@ -1,0 +1,23 @@
+//! `cargo xtask`: the checks that need other tools than Rust.
+
+mod conformance;
+mod nvidia;
+mod peers;
+mod sample;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+const USAGE: &str = "usage: cargo xtask conformance [DIR...]
+
+Checks lanec against LLVM's and NVIDIA's tools, on the project's own samples and on every
+NAME.CPU.ll under each DIR. A first line `; llc-flags: ...` gives a file further options.";
+
+fn main() -> Result<()> {
+    let mut arguments = std::env::args_os().skip(1);
+    match arguments.next().as_ref().and_then(|task| task.to_str()) {
+        Some("conformance") => conformance::run(arguments.map(PathBuf::from).collect()),
+        _ => bail!(USAGE),
+    }
+}
