@@ -21,7 +21,8 @@ fn approximate(x: &Lane, function: impl Fn(f64) -> f64) -> i128 {
     let result = |source| x.to.nearest(function(x.from.to_f64(source)));
     match x.to {
         F32 => F32.flush(result(F32.flush(x.a))),
-        F64 if !F64.is_subnormal(result(x.a)) => result(x.a) & !0 << 26,
+        // Newton's method cannot round the reciprocal of a significand of all ones (Markstein), so that one is exact.
+        F64 if !F64.is_subnormal(result(x.a)) && x.a.trailing_ones() < 52 => result(x.a) & !0 << 26,
         _ => result(x.a),
     }
     .into()
