@@ -6,9 +6,9 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::nvidia;
 use crate::peers::Peer;
 use crate::sample::{self, Sample};
+use crate::{nvidia, simulate};
 
 /// Something that must hold of each sample of some kind.
 pub struct Check {
@@ -19,7 +19,8 @@ pub struct Check {
     pub run: fn(&Sample, &Path) -> Result<()>,
 }
 
-const CHECKS: &[Check] = &[nvidia::ASSEMBLES];
+const CHECKS: &[Check] =
+    &[nvidia::ASSEMBLES, simulate::INTERPRETED, simulate::CALIBRATED, simulate::COMPILED, simulate::AGREES];
 
 /// The project's own samples, from its root.
 const OWN_SAMPLES: &[&str] = &["examples", "xtask/samples"];

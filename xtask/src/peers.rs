@@ -10,6 +10,7 @@ pub struct Peer {
     pub package: &'static str,
 }
 
+pub const LLC: Peer = Peer { program: "llc", package: "LLVM 22" };
 pub const PTXAS: Peer = Peer { program: "ptxas", package: "the CUDA toolkit, or PyPI's `nvidia-cuda-nvcc`" };
 
 impl Peer {

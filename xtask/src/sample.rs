@@ -17,6 +17,11 @@ impl Sample {
         self.cpu.starts_with("sm_")
     }
 
+    /// The case that lies beside it, as `kernel.sm_90.json`.
+    pub fn case(&self) -> Option<PathBuf> {
+        Some(self.path.with_extension("json")).filter(|case| case.exists())
+    }
+
     /// The options for `lanec` or `llc`: the cpu, and those on a first line `; llc-flags: ...`.
     pub fn flags(&self) -> Vec<String> {
         let first_line = self.text.split(|&byte| byte == b'\n').next().unwrap_or_default();

@@ -3,12 +3,13 @@
 use std::fmt::Write;
 
 use lanec_ir::{
-    AddressSpace, Convention, EntityRef, Function, GlobalId, Linkage, Module, Param, ParamFlags, Type, Types, Vendor,
+    AddressSpace, Aggregate, Convention, EntityRef, Function, GlobalId, Linkage, Module, Param, ParamFlags, Type,
+    Types, Vendor,
 };
 
 use crate::interp::value::{Bits, Image, Scalar, decode, each_scalar, encode, exact_image, image_bytes};
 use crate::interp::{Interpreter, passed_type};
-use crate::{Error, ErrorKind, Program, Result};
+use crate::{Error, ErrorKind, Program, Result, ptx};
 
 const PREFIX: &str = "lanec_sim_call_";
 
@@ -77,6 +78,18 @@ pub(super) fn promoted_arguments(types: &Types, function: &Function, arguments: 
     params.zip(arguments).map(|(param, bytes)| image_bytes(&promoted(types, param, exact_image(bytes)))).collect()
 }
 
+/// A type in full, where messages abbreviate.
+fn spelled(types: &Types, ty: Type) -> String {
+    match types.aggregate(ty) {
+        Some(Aggregate::Array { element, length }) => format!("[{length} x {}]", spelled(types, *element)),
+        Some(Aggregate::Struct { fields, packed }) => {
+            let fields = fields.iter().map(|&field| spelled(types, field)).collect::<Vec<_>>().join(", ");
+            if *packed { format!("<{{ {fields} }}>") } else { format!("{{ {fields} }}") }
+        }
+        None => types.display(ty).to_string(),
+    }
+}
+
 fn quoted(text: &str) -> String {
     let escape = |byte: u8| {
         if byte.is_ascii_graphic() && !b"\"\\".contains(&byte) {
@@ -96,8 +109,7 @@ pub(crate) fn with_callers(source: &[u8], module: &Module, for_all: bool) -> Vec
         let is_direct = !for_all
             && module.types.layout().vendor() == Vendor::Nvidia
             && !global.linkage.is_discardable()
-            && global.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && global.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && ptx::is_identifier(&global.name)
             && has_plain_signature(module, function);
         if !is_direct && global.linkage != Linkage::AvailableExternally {
             // Writing to a string cannot fail.
@@ -121,7 +133,7 @@ fn write_caller(text: &mut String, module: &Module, id: GlobalId, function: &Fun
         ];
         let mut text: String =
             flags.iter().filter(|(flag, _)| param.flags.contains(*flag)).map(|(_, name)| *name).collect();
-        text.extend(param.is_by_value().then(|| format!("byval({}) ", types.display(param.pointee))));
+        text.extend(param.is_by_value().then(|| format!("byval({}) ", spelled(types, param.pointee))));
         text.extend(param.align.filter(|_| param.is_by_value()).map(|align| format!("align {} ", align.bytes())));
         text.extend(param.stack_align.map(|align| format!("alignstack({}) ", align.bytes())));
         text
@@ -138,7 +150,7 @@ fn write_caller(text: &mut String, module: &Module, id: GlobalId, function: &Fun
     writeln!(text, "  %thread = call i32 @{thread_id}()")?;
     let mut arguments = Vec::new();
     for (index, param) in signature.params.iter().enumerate() {
-        let (ty, space) = (types.display(passed_type(param)), param.ty.address_space());
+        let (ty, space) = (spelled(types, passed_type(param)), param.ty.address_space());
         // An `inreg` argument must be the same in every lane.
         let element = if param.flags.contains(ParamFlags::IN_REGISTER) { "0" } else { "%thread" };
         writeln!(text, "  %at{index} = getelementptr {ty}, ptr addrspace(1) %array{index}, i32 {element}")?;
@@ -155,16 +167,16 @@ fn write_caller(text: &mut String, module: &Module, id: GlobalId, function: &Fun
                 text,
                 "  %cast{index} = {cast} ptr addrspace({}) %copy{index} to {}",
                 stack.0,
-                types.display(param.ty)
+                spelled(types, param.ty)
             )?;
             argument = format!("%cast{index}");
         }
-        arguments.push(format!("{} {}{argument}", types.display(param.ty), attributes(param)));
+        arguments.push(format!("{} {}{argument}", spelled(types, param.ty), attributes(param)));
     }
     let name = &module.globals[id].name;
     let name = if name.bytes().all(|byte| byte.is_ascii_digit()) { name.to_string() } else { quoted(name) };
-    let result = types.display(signature.result.ty);
-    let fixed: String = signature.params.iter().map(|param| format!("{}, ", types.display(param.ty))).collect();
+    let result = spelled(types, signature.result.ty);
+    let fixed: String = signature.params.iter().map(|param| format!("{}, ", spelled(types, param.ty))).collect();
     let call = format!(
         "call {}{}{result} {}@{name}({}) noinline",
         if signature.convention == Convention::AmdGfx { "amdgpu_gfx " } else { "" },

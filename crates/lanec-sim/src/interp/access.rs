@@ -30,9 +30,13 @@ impl Context<'_, '_> {
             let object = objects.get(objects.partition_point(|object| object.start <= at).checked_sub(1)?)?;
             (at <= object.end).then(|| (at - object.start, object.end - object.start))
         };
+        let bank = &self.world.layout.windows.constant;
         let (offset, size) = match self.location_of(address, space).ok()? {
             Location::Shared(offset) => among(&self.world.layout.shared, offset)?,
             Location::Local(offset) => among(&self.thread.objects, offset)?,
+            Location::Global(at) if (bank.start..=bank.end).contains(&at) && !bank.is_empty() => {
+                among(&self.world.layout.constants, at - bank.start)?
+            }
             Location::Global(at) => match self.world.memory.find(at, 0) {
                 Some((index, within)) => {
                     (within.start as u64, self.world.memory.allocations()[index].bytes.len() as u64)

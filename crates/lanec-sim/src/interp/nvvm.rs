@@ -88,6 +88,8 @@ impl Call<'_> {
         // Older versions held bfloats in integers, so the name knows better than the type.
         let result = match *words {
             [.., name @ ("bf16" | "bf16x2")] => name.to_owned(),
+            ["abs" | "neg", ..] if self.results == [Type::I16] => "bf16".to_owned(),
+            ["abs" | "neg", ..] if self.results == [Type::I32] => "bf16x2".to_owned(),
             _ => type_name(*self.results.first()?),
         };
         let modifiers = words[1..].iter().filter(|word| MODIFIERS.contains(word));

@@ -29,6 +29,8 @@ pub(super) struct Layout {
     /// Where each shared variable lies.
     pub shared: Vec<Range<u64>>,
     pub shared_size: u64,
+    /// Where each variable lies in the constant bank.
+    pub constants: Vec<Range<u64>>,
     vendor: Vendor,
 }
 
@@ -48,7 +50,8 @@ impl Layout {
     pub fn new(module: &Module, launch: &Launch, memory: &mut Memory, shadow: &mut Shadow) -> Result<Self> {
         let (types, vendor) = (&module.types, module.types.layout().vendor());
         let windows = Windows::new(memory, types.layout().pointer_bits(AddressSpace::GENERIC));
-        let mut layout = Self { windows, addresses: Vec::new(), shared: Vec::new(), shared_size: 0, vendor };
+        let mut layout =
+            Self { windows, addresses: Vec::new(), shared: Vec::new(), shared_size: 0, constants: Vec::new(), vendor };
         let (mut constant_size, mut dynamic) = (16u64, Vec::new());
         for (id, global) in &module.globals {
             let Definition::Variable(variable) = &global.definition else {
@@ -75,7 +78,12 @@ impl Layout {
                     start
                 }
                 // NVIDIA's constant pointers may be short, so its constants lie together in a bank.
-                AddressSpace::CONSTANT if vendor == Vendor::Nvidia => place(&mut constant_size),
+                AddressSpace::CONSTANT if vendor == Vendor::Nvidia => {
+                    let start = place(&mut constant_size);
+                    layout.constants.push(start..start + size);
+                    constant_size += 1;
+                    start
+                }
                 _ => memory.allocate_aligned(
                     &global.name,
                     vec![0; size as usize],

@@ -220,6 +220,7 @@ impl<'a> Context<'_, 'a> {
             self.finish(Scalars::from_elem(answer, 1));
             return Ok(());
         }
+        self.world.plan(id)?;
         let (passed, wanted) = (&module.signatures[SignatureId::from_u32(site.inst.imm)], &function.signature);
         let fixed = passed.fixed_params.map_or(passed.params.len(), |count| count as usize);
         let types = |params: &'a [Param]| params.iter().map(|param| param.ty);

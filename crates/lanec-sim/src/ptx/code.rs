@@ -132,8 +132,10 @@ impl Special {
             ("%lanemask_ge", _) => Self::LaneMask(0b110),
             ("%dynamic_smem_size", _) => Self::DynamicShared,
             ("WARP_SZ", _) => Self::Fixed(32),
-            ("%clock" | "%clock_hi" | "%smid" | "%nsmid" | "%nwarpid" | "%globaltimer_lo", _) => Self::Unpredictable,
-            ("%clock64" | "%globaltimer" | "%gridid", _) => return Some((Self::Unpredictable, 64)),
+            ("%clock" | "%clock_hi" | "%gridid" | "%smid" | "%nsmid" | "%nwarpid" | "%globaltimer_lo", _) => {
+                Self::Unpredictable
+            }
+            ("%clock64" | "%globaltimer", _) => return Some((Self::Unpredictable, 64)),
             ("%tid" | "%ctaid", None) => Self::Fixed(0),
             ("%ntid" | "%nctaid", None) => Self::Fixed(1),
             _ if ["%envreg", "%pm", "%total_smem", "%aggr_smem"].iter().any(|start| name.starts_with(start)) => {

@@ -23,4 +23,5 @@ mod warp;
 pub use code::Module;
 pub(crate) use execute::{Access, Host, Identity, ThreadState, Windows};
 pub(crate) use snippet::{Snippet, SnippetRun};
+pub(crate) use thread::is_identifier;
 pub(crate) use types::Space;

@@ -182,10 +182,24 @@ impl Threads for Block<'_> {
     }
 }
 
+/// Whether PTX can spell a name as it is.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphabetic() || c == '_';
+    name.starts_with(is_letter) && name != "_" && name.chars().all(|c| is_letter(c) || c.is_ascii_digit() || c == '$')
+}
+
 impl Module {
     fn definition(&self, name: &str) -> Option<&Function> {
-        let &Symbol::Function(index) = self.names.get(name)? else { return None };
+        let Some(&Symbol::Function(index)) = self.names.get(name) else { return self.respelled(name) };
         Some(&self.functions[index as usize]).filter(|function| function.is_defined)
+    }
+
+    /// Compilers change the characters that PTX does not allow, each in its own way. The letters and digits remain.
+    fn respelled(&self, name: &str) -> Option<&Function> {
+        let letters = |name: &str| name.chars().filter(char::is_ascii_alphanumeric).collect::<String>();
+        let mut alike =
+            self.functions.iter().filter(|function| function.is_defined && letters(&function.name) == letters(name));
+        alike.next().filter(|_| !is_identifier(name) && alike.next().is_none())
     }
 
     fn callee(&self, address: u64, passed: &[(u32, u64)], results: usize) -> Result<&Function> {
@@ -212,8 +226,10 @@ impl Module {
     fn entry(&self, launch: &Launch, is_kernel: bool) -> Result<&Function> {
         let found = self.definition(&launch.kernel).filter(|function| function.is_kernel == is_kernel);
         let what = if is_kernel { "kernel" } else { "device function" };
-        let function =
-            found.ok_or_else(|| Error::input(format!("the code has no {what} named `{}`", launch.kernel)))?;
+        let function = found.ok_or_else(|| match &launch.kernel {
+            name if is_identifier(name) => Error::input(format!("the code has no {what} named `{name}`")),
+            name => Error::unsupported(format_args!("`{name}`, whose name in PTX cannot be worked out")),
+        })?;
         if function.required_block.is_some_and(|required| required != launch.block)
             || function.max_threads.is_some_and(|limit| limit < launch.threads_per_block().into())
         {
