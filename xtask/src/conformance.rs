@@ -6,9 +6,9 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use crate::peers::Peer;
+use crate::peers::{OPT, Peer};
 use crate::sample::{self, Sample};
-use crate::{nvidia, simulate};
+use crate::{folder, nvidia, simulate};
 
 /// Something that must hold of each sample of some kind.
 pub struct Check {
@@ -26,11 +26,12 @@ const CHECKS: &[Check] =
 const OWN_SAMPLES: &[&str] = &["examples", "xtask/samples"];
 
 pub fn run(mut directories: Vec<PathBuf>) -> Result<()> {
-    CHECKS.iter().flat_map(|check| check.peers).try_for_each(Peer::require)?;
+    CHECKS.iter().flat_map(|check| check.peers).chain([&OPT]).try_for_each(Peer::require)?;
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     directories.extend(OWN_SAMPLES.iter().map(|directory| root.join(directory)));
     let samples = sample::find(&directories)?;
     let failures: usize = CHECKS.iter().map(|check| run_check(check, &samples)).sum();
+    folder::run()?;
     ensure!(failures == 0, "{failures} checks failed");
     Ok(())
 }

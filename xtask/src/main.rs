@@ -1,6 +1,7 @@
 //! `cargo xtask`: the checks that need other tools than Rust.
 
 mod conformance;
+mod folder;
 mod gpu;
 mod nvidia;
 mod peers;

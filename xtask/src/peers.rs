@@ -11,6 +11,7 @@ pub struct Peer {
 }
 
 pub const LLC: Peer = Peer { program: "llc", package: "LLVM 22" };
+pub const OPT: Peer = Peer { program: "opt", package: "LLVM 22" };
 pub const PTXAS: Peer = Peer { program: "ptxas", package: "the CUDA toolkit, or PyPI's `nvidia-cuda-nvcc`" };
 
 impl Peer {

@@ -49,6 +49,8 @@ struct Subject<'a> {
     /// What earlier trials assumed of each made-up pointer. Some trials align it no further, to catch code that does.
     alignments: FxHashMap<u64, Align>,
     work: usize,
+    /// Whether any trial has had an input other than a pointer.
+    has_inputs: bool,
 }
 
 pub(super) fn verdict(interpreter: &Interpreter, code: &dyn Program, name: &str, seed: u64) -> Verdict {
@@ -58,7 +60,17 @@ pub(super) fn verdict(interpreter: &Interpreter, code: &dyn Program, name: &str,
         let seed = name.bytes().fold(seed, |seed, byte| scramble(seed) ^ u64::from(byte));
         let name = if let Entry::Caller(caller) = &entry { caller } else { name };
         let (function, is_direct) = (interpreter.function(name)?.1, matches!(entry, Entry::Direct));
-        Subject { interpreter, code, name, function, is_direct, alignments: FxHashMap::default(), work: 0 }.run(seed)
+        Subject {
+            interpreter,
+            code,
+            name,
+            function,
+            is_direct,
+            alignments: FxHashMap::default(),
+            work: 0,
+            has_inputs: false,
+        }
+        .run(seed)
     };
     attempt().unwrap_or_else(|error| Verdict::Skipped(first_line(&error)))
 }
@@ -81,7 +93,8 @@ impl Subject<'_> {
                 // Fewer threads make fewer chances of undefined behaviour, and one thread makes no race.
                 Outcome::Dropped(why) => (most_threads, reason) = (most_threads.div_ceil(4), why),
             }
-            let is_enough = counted >= ENOUGH.0 && threads_counted >= ENOUGH.1;
+            let enough = if self.has_inputs { ENOUGH } else { (THREAD_COUNTS.len() as u32, 0) };
+            let is_enough = counted >= enough.0 && threads_counted >= enough.1;
             if is_enough || self.work > WORK_LIMITS[usize::from(counted < 3)] {
                 break;
             }
@@ -155,6 +168,7 @@ impl Subject<'_> {
         let Some(mut trial) = shadow.trial.take() else { return Err(Error::input("the trial was lost")) };
         (self.alignments, self.work) =
             (std::mem::take(&mut trial.alignments), self.work + WORK_PER_TRIAL - trial.budget);
+        self.has_inputs |= shadow.has_read_global || pointers.contains(&None);
         let returned = match interpreted {
             Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Endless) => {
                 return Ok(Outcome::Dropped(first_line(&error)));

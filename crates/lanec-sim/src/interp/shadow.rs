@@ -55,6 +55,7 @@ pub(crate) struct Shadow {
     cells: FxHashMap<u64, Cell>,
     pub trial: Option<Trial>,
     pub(super) epoch: u32,
+    pub has_read_global: bool,
 }
 
 /// One number for each byte of every memory.
@@ -176,6 +177,7 @@ impl Shadow {
         let mut bytes = smallvec::SmallVec::<[u8; 32]>::from_elem(0, length);
         reach.read(location, &mut bytes)?;
         let is_global = matches!(location, Location::Global(_));
+        self.has_read_global |= is_global;
         let now = Use { epoch: self.epoch, thread: Some(thread), touch };
         let byte = |(offset, value): (usize, u8)| {
             let key = key(location.plus(offset as u64), thread);

@@ -83,7 +83,11 @@ impl<'d, 'a, 'm> Decoder<'d, 'a, 'm> {
         if let Some((.., since)) = SINCE.iter().find(is_missing) {
             return Err(Error::input(format!("needs sm_{since}, but the target is sm_{sm}")));
         }
-        let operation = self.operation()?;
+        let operation = self.operation().map_err(|error| {
+            // The operands of a form that is not known cannot be judged.
+            let is_known = |name: &&str| Type::parse(name).is_some() || ["cc", "to", "ftz", "sat"].contains(name);
+            if self.modifiers.iter().all(is_known) { error } else { self.unsupported() }
+        })?;
         if !self.modifiers.is_empty() {
             return Err(self.unsupported());
         }

@@ -260,12 +260,7 @@ impl Decoder<'_, '_, '_> {
         let (result_type, a_type, b_type, saturates) = (self.ty()?, self.ty()?, self.ty()?, self.flag("satfinite"));
         let is_dense =
             if is_group { m == 64 } else { self.flag("row") && self.flag("col") && matches!((m, n), (8 | 16, 8)) };
-        if !is_dense
-            || self.flag("sp")
-            || n % 8 != 0
-            || depth % (4 * packing(a_type)) != 0
-            || a_type.width() != b_type.width()
-        {
+        if !is_dense || n % 8 != 0 || depth % (4 * packing(a_type)) != 0 || a_type.width() != b_type.width() {
             return Err(self.unsupported());
         }
         let row_tiles = m.min(16) / 8;
