@@ -58,7 +58,7 @@ const EFFECTS: &[(&str, &str, Effects)] = &[
          is_explicit_cluster reflect move clusterlaunchcontrol.query_cancel",
         PURE,
     ),
-    ("nvvm.", "ldu tex tld4 suld txq suq", Effects::READS),
+    ("nvvm.", "tex tld4 suld txq suq", Effects::READS),
     ("nvvm.", "ldmatrix", Effects::READS.union(Effects::CONVERGENT)),
     ("nvvm.", "mma movmatrix", Effects::CONVERGENT),
     (

@@ -17,6 +17,7 @@ mod prepare;
 mod promote;
 mod provenance;
 mod rules;
+pub mod runtime;
 mod spaces;
 mod sweep;
 mod target;

@@ -16,8 +16,6 @@ pub const ROWS: &[Row] = &[
         "fence.proxy.tensormap::generic.acquire.<1> [$a], $n"),
 
     ("isspacep.(const|global|local|shared|shared.cluster=shared::cluster)", "d:pred = a:generic", "isspacep.<1> $d, $a"),
-    ("ldu.global.(i|f|p)(=b16=1|=b32=1|=b64=1|=b32=2=.v2|=b32=4=.v4|=b64=2=.v2)(=generic|=global=.global)",
-        "d:<2>*<2b> = a:<3> n:imm", "ldu<3b><2c>.<2> {$d}, [$a]"),
     ("prefetch(=generic|.global=global=.global|.local=local=.local)(.L1|.L2)", "a:<1>", "prefetch<1b><2> [$a]"),
     ("prefetch.global.L2.evict.(last|normal)", "a:global", "prefetch.global.L2::evict_<1> [$a]"),
     ("prefetch.tensormap(=generic|=const=.const|=param=.param)", "a:<1>", "prefetch<1b>.tensormap [$a]"),

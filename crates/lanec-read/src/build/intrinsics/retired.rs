@@ -28,7 +28,8 @@ fn nvidia(name: &str) -> Option<Callee> {
             let ([x], half) = (call.operands()?, b.int(call.ty, 32));
             Some(b.emit(Op::FunnelLeft, call.ty, &[x, x, half]))
         }),
-        "ldg.global.i" | "ldg.global.f" | "ldg.global.p" => Expanded(|b, call| {
+        // `ldu` only adds that all threads read one address, which ptxas works out for itself.
+        _ if name.starts_with("ldg.global.") || name.starts_with("ldu.global.") => Expanded(|b, call| {
             let [pointer, align] = call.operands()?;
             let access = Access::aligned(Align::at_least(b.body.as_constant(align)?)).with_invariant(true);
             let pointer = cast_space(b, pointer, Type::pointer(AddressSpace::GLOBAL));

@@ -1,0 +1,56 @@
+//! Replaces what no GPU has by helpers that are written in IR: wide division, `frem`, `fp128` and the maths library.
+//!
+//! Runs on a whole module as it was read. The helpers go through the same passes as the user's code, and a module
+//! that needs none pays only for one look at each instruction. `choose` says which helper does what, `emitter`
+//! copies it in, and `library` reads it.
+
+mod choose;
+mod emitter;
+mod library;
+
+use lanec_ir::*;
+
+use self::emitter::{Emitter, Linker};
+
+/// Rewrites every function, and adds the helpers that are called as internal functions.
+pub fn link(module: &mut Module) -> Result<()> {
+    let mut linker = Linker::default();
+    for id in module.globals.keys() {
+        let needs_helpers = |body: &mut Body| body.placed().any(|value| is_replaced(body, value));
+        let Some(mut body) = module.function_mut(id).and_then(|function| function.body.take_if(needs_helpers)) else {
+            continue;
+        };
+        rewrite(Emitter::new(module, &mut linker, &mut body))?;
+        if let Some(function) = module.function_mut(id) {
+            function.body = Some(body);
+        }
+    }
+    linker.define_helpers(module)
+}
+
+#[inline]
+fn is_replaced(body: &Body, value: Value) -> bool {
+    choose::needs_helper(body, body[value], || body.args(value))
+}
+
+fn rewrite(mut emitter: Emitter) -> Result<()> {
+    let mut replacements: Vec<Value> = emitter.body.values().collect();
+    for block in emitter.body.blocks() {
+        emitter.enter(block);
+        for value in std::mem::take(&mut emitter.body[block].insts) {
+            if !is_replaced(emitter.body, value) {
+                emitter.body[block].insts.push(value);
+                continue;
+            }
+            emitter.origin = emitter.body.origin(value);
+            let (inst, args) = (emitter.body[value], emitter.body.args(value).to_vec());
+            replacements[value.index()] = emitter.emit(inst, &args).map_err(|error| error.at(emitter.origin.offset))?;
+        }
+    }
+    for value in emitter.body.values() {
+        for arg in emitter.body.args_mut(value) {
+            *arg = replacements.get(arg.index()).copied().unwrap_or(*arg);
+        }
+    }
+    Ok(())
+}
