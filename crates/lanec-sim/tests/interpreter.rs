@@ -135,6 +135,9 @@ fn check_tells_right_code_from_wrong() {
         ("%r = ashr i32 %x, 1\n ret i32 %r", "div.s32 r, x, 2;", false),
         (&square_plus("contract"), fused, true),
         (&square_plus(""), fused, false),
+        (&square_plus(""), "mul.f32 r, y, y; sub.f32 r, r, y;", false),
+        (&square_plus(""), "mul.rn.f32 r, y, y; sub.f32 r, r, y;", true),
+        (&square_plus("contract"), "mul.f32 r, y, y; sub.f32 r, r, y;", true),
         (to_bfloat, "cvt.rz.f32.u32 y, x; cvt.rn.bf16.f32 h, y; st.b16 [p], h; mov.b32 r, x;", false),
         // Padding bits may be anything; the next byte may not.
         ("store i4 5, ptr %p\n ret i32 %x", "st.b8 [p], 0xF5; mov.b32 r, x;", true),

@@ -16,7 +16,8 @@ use crate::{Error, ErrorKind, Launch, Memory, Program, Result};
 
 /// A function is done after this many trials that count, with this many threads among them.
 const ENOUGH: (u32, u32) = (24, 1000);
-const MOST_ATTEMPTS: u64 = 400;
+/// For a kernel, and for a direct call, which has one thread and so needs more.
+const MOST_ATTEMPTS: [u64; 2] = [400, 2000];
 /// Work is counted in instructions interpreted and bytes accessed. Past the first limit three trials that count are
 /// enough; past the second, any number is.
 const WORK_LIMITS: [usize; 2] = [150_000, 3_000_000];
@@ -82,7 +83,7 @@ fn first_line(error: &Error) -> String {
 impl Subject<'_> {
     fn run(&mut self, seed: u64) -> Result<Verdict> {
         let (mut counted, mut threads_counted, mut most_threads, mut reason) = (0, 0, THREAD_COUNTS[0], String::new());
-        for attempt in 0..MOST_ATTEMPTS {
+        for attempt in 0..MOST_ATTEMPTS[usize::from(self.is_direct)] {
             let block = self.block(THREAD_COUNTS[counted as usize % THREAD_COUNTS.len()].min(most_threads));
             match self.trial(scramble(seed) ^ attempt, attempt, block)? {
                 Outcome::Final(verdict) => return Ok(verdict),

@@ -57,6 +57,10 @@ impl Transfer {
         self.ty.size() * self.elements.len()
     }
 
+    pub fn involves(&self, slot: Slot) -> bool {
+        self.elements.iter().any(|element| element.0 == slot)
+    }
+
     pub fn load(&self, registers: &mut [u64], host: &mut impl Host) -> Result<()> {
         let bytes = &mut [0; MAX_TRANSFER][..self.size()];
         host.read(self.address.locate(registers, host.windows(), bytes.len())?, bytes, self.access)?;

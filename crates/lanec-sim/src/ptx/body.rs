@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::code::{Control, Derived, Function, Instruction, Module, Operation, Slot, Special, Symbol, ZERO};
 use super::decode::Decoder;
+use super::fusion::Products;
 use super::lex::{Token, Tokens};
 use super::parse::Declaration;
 use super::types::{PRED, Space, Type, mask};
@@ -54,6 +55,7 @@ struct Scope<'a> {
 
 pub(super) struct Body<'a, 'm> {
     pub module: &'m mut Module,
+    pub products: Products,
     function: Function,
     scopes: Vec<Scope<'a>>,
     constants: FxHashMap<u64, Slot>,
@@ -65,8 +67,8 @@ pub(super) struct Body<'a, 'm> {
 impl<'a, 'm> Body<'a, 'm> {
     pub fn new(module: &'m mut Module, function: Function) -> Self {
         let function = Function { is_defined: true, registers: vec![0, 1, 0], frame_align: 1, ..function };
-        let (constants, derived) = Default::default();
-        Self { module, function, scopes: vec![Scope::default()], constants, derived, forwarded: Vec::new() }
+        let (constants, derived, products) = Default::default();
+        Self { module, products, function, scopes: vec![Scope::default()], constants, derived, forwarded: Vec::new() }
     }
 
     fn bind(&mut self, name: &'a str, operand: Operand) {
@@ -191,6 +193,7 @@ impl<'a, 'm> Body<'a, 'm> {
             tokens.skip_past(';')?;
         } else {
             let label = self.label_named(name)?;
+            self.products.forget();
             self.function.labels[label as usize] = self.function.code.len() as u32;
         }
         Ok(())
@@ -292,6 +295,7 @@ impl<'a, 'm> Body<'a, 'm> {
             Err(error) if error.kind() != ErrorKind::Input => Operation::Fail(error),
             other => other.map_err(|error| error.within(format_args!("`{opcode}`")))?,
         };
+        self.products.follow(&operation, guard.is_some());
         self.push(operation, mnemonic, offset);
         if let (Some((slot, negated)), Some(instruction)) = (guard, self.function.code.last_mut()) {
             (instruction.guard, instruction.skip_on) = (slot, negated.into());

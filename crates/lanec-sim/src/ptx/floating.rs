@@ -1,12 +1,12 @@
 //! Floating-point arithmetic, and comparisons of every type.
 //!
-//! An approximate instruction gives the nearest value here, which hardware need not. A multiply and an add with no
-//! rounding modifier stay apart, though ptxas may fuse them.
+//! An approximate instruction gives the nearest value here, which hardware need not.
 
 use std::cmp::Ordering;
 
 use super::code::{Operation, SINK};
 use super::decode::{Decoder, formula};
+use super::fusion::Product;
 use super::types::{B32, PRED, Type, mask};
 use crate::float::{F32, F64, Format, Rounding};
 use crate::{Error, Result};
@@ -20,6 +20,18 @@ pub(super) struct Finish {
 }
 
 impl Finish {
+    /// Applies an operation to each lane.
+    #[inline]
+    fn around<const N: usize>(
+        self,
+        ty: Type,
+        format: Format,
+        operands: [u64; N],
+        operation: impl Fn([u64; N]) -> u64,
+    ) -> u64 {
+        ty.each_lane(operands, |lanes| self.result(format, operation(lanes.map(|bits| self.input(format, bits)))))
+    }
+
     #[inline]
     pub fn input(self, format: Format, bits: u64) -> u64 {
         if self.flush { format.flush(bits) } else { bits }
@@ -81,11 +93,34 @@ impl Decoder<'_, '_, '_> {
         operation: impl Fn([u64; N]) -> u64 + Send + Sync + 'static,
     ) -> Result<Operation> {
         let finish = self.finish();
-        self.compute(ty, [ty; N], move |operands| {
-            ty.each_lane(operands, |lanes| {
-                finish.result(format, operation(lanes.map(|bits| finish.input(format, bits))))
-            })
-        })
+        self.compute(ty, [ty; N], move |operands| finish.around(ty, format, operands, &operation))
+    }
+
+    fn fusible(&mut self, ty: Type, format: Format) -> Result<Operation> {
+        let (finish, outputs, [a, b]) = (self.finish(), [self.output(ty)?, SINK], self.inputs([ty; 2])?);
+        let (rounding, products) = (Rounding::NearestEven, &mut self.body.products);
+        if self.mnemonic == "mul" {
+            products.pending = (!finish.saturate).then_some(Product {
+                result: outputs[0],
+                factors: [a, b],
+                ty,
+                flushes: finish.flush,
+            });
+            return Ok(formula([a, b], outputs, move |all| {
+                (finish.around(ty, format, all, |[a, b]| format.mul(a, b, rounding)), 0)
+            }));
+        }
+        let sign = if self.mnemonic == "sub" { format.sign_mask() } else { 0 };
+        let (inputs, [product_sign, addend_sign]) = match [a, b].map(|slot| products.find(slot, ty, finish.flush)) {
+            [Some([x, y]), _] => ([x, y, b], [0, sign]),
+            [_, Some([x, y])] => ([x, y, a], [sign, 0]),
+            _ => {
+                let sum = move |[a, b]: [u64; 2]| format.add(a, b ^ sign, rounding);
+                return Ok(formula([a, b], outputs, move |all| (finish.around(ty, format, all, sum), 0)));
+            }
+        };
+        let fused = move |[x, y, z]: [u64; 3]| format.fma(x ^ product_sign, y, z ^ addend_sign, rounding);
+        Ok(formula(inputs, outputs, move |all| (finish.around(ty, format, all, fused), 0)))
     }
 
     pub fn floating(&mut self, ty: Type, format: Format) -> Result<Operation> {
@@ -97,6 +132,7 @@ impl Decoder<'_, '_, '_> {
         let rounding = stated.unwrap_or(Rounding::NearestEven);
         let mnemonic = self.mnemonic;
         let function: fn(f64) -> f64 = match mnemonic {
+            "add" | "sub" | "mul" if stated.is_none() => return self.fusible(ty, format),
             "add" => return self.arithmetic(ty, format, move |[a, b]| format.add(a, b, rounding)),
             "sub" => return self.arithmetic(ty, format, move |[a, b]| format.sub(a, b, rounding)),
             "mul" => return self.arithmetic(ty, format, move |[a, b]| format.mul(a, b, rounding)),

@@ -11,6 +11,7 @@ mod convert;
 mod decode;
 mod execute;
 mod floating;
+mod fusion;
 mod integer;
 mod lex;
 mod matrix;
