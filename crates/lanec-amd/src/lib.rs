@@ -4,4 +4,7 @@
 //! registers, and what follows adds waits and writes it out.
 
 pub mod code;
+mod description;
 pub mod mir;
+mod select;
+mod structure;

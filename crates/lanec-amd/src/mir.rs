@@ -79,7 +79,7 @@ impl From<Temp> for Arg {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opcode {
     /// The operands are by [`Slot`]. Where the result is also read (`tied` in the table, the `old` value of a DPP move,
-    /// a partial write, the data of a buffer atomic), [`Flags::TIED`] is set and `Src3` or [`Inst::tied_slot`] has it.
+    /// an accumulator, the data of a buffer atomic), [`Flags::TIED`] is set and [`Inst::tied_slot`] has it.
     Machine(isa::Op),
     Pseudo(Pseudo),
 }
@@ -117,6 +117,8 @@ bitflags! {
         const EARLY_CLOBBER = 1 << 5;
         /// The mask in `Src3` must be in VCC, where the instruction reads it without naming it.
         const READS_VCC = 1 << 6;
+        /// A wait of the memory model, which may leave out the counters that have nothing outstanding.
+        const SOFT = 1 << 7;
     }
 }
 
@@ -150,7 +152,11 @@ impl Inst {
 
     /// The slot of the operand that a [`Flags::TIED`] result starts from.
     pub fn tied_slot(&self) -> Slot {
-        if self.op().is_some_and(|op| op.format() == isa::Format::Buffer) { Slot::Src1 } else { Slot::Src3 }
+        match self.op().map(|op| (op.format(), op.info().types[0])) {
+            Some((isa::Format::Buffer, _)) => Slot::Src1,
+            Some((isa::Format::Mfma, _) | (_, isa::Type::Tile)) => Slot::Src2,
+            _ => Slot::Src3,
+        }
     }
 
     /// Where a slot's dwords lie in [`Function::args`].

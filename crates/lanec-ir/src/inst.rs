@@ -90,6 +90,8 @@ bitflags! {
         const NON_NEGATIVE = 16;
         const IN_BOUNDS = 32;
         const EDGE_IS_POISON = 64;
+        /// In legal IR, the result or else the first operand of an intrinsic was a single byte before it was widened.
+        const ON_ONE_BYTE = 128;
 
         const REASSOCIATE = 1;
         const NO_NANS = 2;

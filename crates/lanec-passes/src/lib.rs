@@ -19,8 +19,10 @@ mod provenance;
 mod rules;
 pub mod runtime;
 mod spaces;
+mod split;
 mod sweep;
 mod target;
 
+pub use combine::known_throughout;
 pub use pipeline::{Context, Contraction, Observer, Options, PASSES, lower};
 pub use target::Target;

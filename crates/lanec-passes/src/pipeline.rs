@@ -80,6 +80,8 @@ pub fn lower(cx: Context, mut body: Body, observer: &mut dyn Observer) -> Result
         provenance::mark_invariant_loads(cx, &mut body, &roots);
         merge::run(cx, &mut body, &roots)?;
         done(merge_accesses, &body)?;
+    }
+    if cx.options.optimize || cx.target.splits_wide_integers() {
         body = combine::run(cx, &body)?;
         dead::remove(cx, &mut body);
         done(combine, &body)?;

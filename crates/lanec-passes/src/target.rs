@@ -1,13 +1,14 @@
 //! What the shared passes ask of a back end.
 
-use lanec_ir::{AddressSpace, Inst, Type};
+use lanec_ir::{AddressSpace, Align, Function, Inst, Type};
 
 /// A description of one cpu.
 ///
 /// Every target has, on `i32` and `i64`: addition, subtraction, multiplication and its upper half, division, shifts,
-/// bitwise operations, minimum, maximum, comparison, `LeadingZeros`, `PopCount` and `BitReverse`. On `float` and
-/// `double` it has arithmetic, `Fma`, `Sqrt`, comparison, `MinimumNum` and `MaximumNum`, and conversion between
-/// those four types and `half`. The rest is asked for, and expanded into these if the answer is no.
+/// bitwise operations, minimum, maximum, comparison, `LeadingZeros`, `PopCount` and `BitReverse`, unless it
+/// [splits wide integers](Self::splits_wide_integers). On `float` and `double` it has arithmetic, `Fma`, `Sqrt`,
+/// comparison, `MinimumNum` and `MaximumNum`, and conversion among those, `i32`, and from `float` to `half` and back.
+/// The rest is asked for, and expanded into these if the answer is no.
 pub trait Target {
     /// Whether one instruction does this, when the first operand has the type `operand`.
     fn supports(&self, inst: Inst, operand: Type) -> bool;
@@ -17,6 +18,21 @@ pub trait Target {
 
     /// The most bytes that one load or store can move.
     fn widest_access(&self, space: AddressSpace) -> u64;
+
+    /// The alignment that an address of a given alignment is as good as, when it comes to how wide an access may be.
+    fn usable_alignment(&self, _space: AddressSpace, align: Align) -> Align {
+        align
+    }
+
+    /// Whether the target has no division, and on `i64` only sums, shifts, comparisons, selects and widening products.
+    fn splits_wide_integers(&self) -> bool {
+        false
+    }
+
+    /// The bits that are always zero in what an intrinsic yields.
+    fn zero_bits(&self, _intrinsic: &str, _function: &Function) -> u64 {
+        0
+    }
 
     /// Whether a 64-bit value takes two registers that a kernel would be better off without.
     fn is_short_of_registers(&self) -> bool;

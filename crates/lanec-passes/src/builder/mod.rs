@@ -37,6 +37,8 @@ pub(crate) struct Builder<'a> {
     pub block: Block,
     /// What they are said to come from.
     pub origin: Origin,
+    /// Whether to [`split`](crate::split) what the target lacks. Only the last sweep does, so the others see whole values.
+    pub splits_wide_integers: bool,
     body: Body,
     known: Vec<KnownBits>,
     numbered: HashTable<Numbered>,
@@ -61,6 +63,7 @@ impl<'a> Builder<'a> {
             cx,
             block: Block::ENTRY,
             origin: Origin::default(),
+            splits_wide_integers: false,
             body: Body::with_capacity(capacity),
             known: Vec::with_capacity(capacity),
             numbered: HashTable::with_capacity(capacity / 2),
@@ -119,6 +122,11 @@ impl<'a> Builder<'a> {
                 return value;
             }
         }
+        if self.splits_wide_integers
+            && let Some(value) = crate::split::expand(self, inst, &args)
+        {
+            return value;
+        }
         let is_constant_load = inst.op == Op::Load && inst.access().invariant() && inst.access().is_plain();
         if !is_constant_load && !self.cx.module.effects(inst).is_empty() {
             return self.append(inst, &args);
@@ -135,7 +143,7 @@ impl<'a> Builder<'a> {
         }
         let value = self.body.create(inst, &args, self.origin);
         let entry = Numbered { value, hash, scope: self.scopes[self.scopes.len() - 1] };
-        let known = KnownBits::of(&self.body, self.cx.types(), value, |arg| self.known[arg.index()]);
+        let known = known_bits(self.cx, &self.body, value, |arg| self.known[arg.index()]);
         self.known.push(known);
         if let Some(bits) = known.as_constant() {
             return self.constant(inst.ty, bits);
@@ -206,6 +214,10 @@ pub(crate) fn known_bits(cx: Context, body: &Body, value: Value, known: impl Fn(
         Op::Alloca => Some(inst.access().align()),
         Op::Global => cx.module.variable(GlobalId::from_u32(inst.imm)).map(|variable| variable.align),
         Op::Param => cx.function.signature.params[inst.imm as usize].align,
+        Op::Intrinsic if inst.ty.is_scalar() && cx.types().bits(inst.ty) <= 64 => {
+            let zeros = cx.target.zero_bits(&cx.module.intrinsics[IntrinsicId::from_u32(inst.imm)].name, cx.function);
+            return KnownBits::new(cx.types().bits(inst.ty), zeros, 0, 1);
+        }
         _ => return KnownBits::of(body, cx.types(), value, known),
     };
     let bits = cx.types().bits(inst.ty);

@@ -108,7 +108,7 @@ impl Demand {
 }
 
 /// Known bits of every value. A loop's phi gets what its operands have when nothing is assumed of the phi itself.
-fn known_throughout(cx: Context, body: &Body) -> Vec<KnownBits> {
+pub fn known_throughout(cx: Context, body: &Body) -> Vec<KnownBits> {
     let mut known: Vec<KnownBits> = Vec::with_capacity(body.value_count());
     let joined = |known: &[KnownBits], phi| {
         body.args(phi).iter().map(|arg| known.get(arg.index()).copied()).reduce(|x, y| Some(x?.either(y?))).flatten()

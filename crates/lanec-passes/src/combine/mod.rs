@@ -12,6 +12,7 @@ mod fuse;
 use lanec_ir::*;
 
 use self::demanded::Demand;
+pub use self::demanded::known_throughout;
 use crate::Context;
 use crate::builder::Values;
 use crate::sweep::{Rewrite, Sweep, sweep_field};
@@ -24,7 +25,9 @@ pub(crate) fn run(cx: Context, body: &Body) -> Result<Body> {
             body.op(source) == Op::Load && 8 * body[source].access().narrow_bytes() == body[value].imm;
     }
     let (demand, fusable) = (Demand::new(cx, body), fuse::fusable_products(cx, body));
-    Combiner { sweep: Sweep::new(cx, body), old: body, demand, sign_extended, fusable }.run()
+    let mut sweep = Sweep::new(cx, body);
+    sweep.b.splits_wide_integers = cx.target.splits_wide_integers();
+    Combiner { sweep, old: body, demand, sign_extended, fusable }.run()
 }
 
 struct Combiner<'a> {
@@ -118,7 +121,7 @@ impl Combiner<'_> {
     /// The instruction, changed where other bits than the wanted ones may then differ.
     fn relaxed(&self, old: Value) -> Inst {
         let (mut inst, wanted) = (self.old[old], self.wanted(old));
-        if inst.ty.is_int() && !matches!(inst.op, Op::UDiv | Op::SDiv) {
+        if inst.ty.is_int() && !matches!(inst.op, Op::UDiv | Op::SDiv | Op::Intrinsic) {
             inst.flags = Flags::empty();
         }
         match inst.op {

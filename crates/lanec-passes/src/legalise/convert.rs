@@ -34,6 +34,10 @@ pub(super) fn extend(b: &mut Builder, to: Type, x: Value) -> Value {
             let single = b.concat(Type::F32, zero, x);
             extend(b, to, single)
         }
+        Type::F16 if to == Type::F64 && !b.cx.target.supports(Inst::new(Op::FpExt, to), Type::F16) => {
+            let single = b.cast(Op::FpExt, Type::F32, x);
+            b.cast(Op::FpExt, to, single)
+        }
         _ => b.cast(Op::FpExt, to, x),
     }
 }
@@ -43,7 +47,8 @@ pub(super) fn truncate(b: &mut Builder, to: Type, x: Value, rounding: Rounding) 
     if b.ty(x) == to {
         return x;
     }
-    if to != Type::BF16 || b.cx.target.supports(inst, b.ty(x)) {
+    let is_one_step = to == Type::F32 || to == Type::F16 && b.ty(x) == Type::F32;
+    if is_one_step || b.cx.target.supports(inst, b.ty(x)) {
         return b.emit(inst, &[x]);
     }
     if b.ty(x) == Type::F64 {
@@ -87,12 +92,23 @@ fn integer_to_float(b: &mut Builder, inst: Inst, x: &Number) -> Value {
     if x.bits() > 64 {
         return normalised_to_float(b, inst, x);
     }
-    let value = x.extended(b, signed).limbs[0];
+    let mut value = x.extended(b, signed).limbs[0];
+    if if signed { b.known(value).signed_bits() } else { b.known(value).unsigned_bits() } <= 32 {
+        value = b.resize(Type::I32, value, signed);
+    }
     if b.cx.target.supports(inst, b.ty(value)) {
         return b.emit(inst, &[value]);
     }
+    if to == Type::F64 {
+        // Both halves convert exactly, so the sum is the only rounding.
+        let [low, high] = [0, 1].map(|which| b.half(Type::I32, value, which));
+        let operands = [b.cast(inst.op, to, high), b.float(to, 2f64.powi(32)), b.cast(Op::UiToFp, to, low)];
+        return b.emit(Inst::new(Op::Fma, to), &operands);
+    }
     let toward_zero = Inst::new(inst.op, Type::F32).with_imm(Rounding::TowardZero as u32);
-    let single = if b.known(value).unsigned_bits() <= 24 || signed && b.known(value).signed_bits() <= 25 {
+    // An `i32` that `float` has to round is beyond the range of `half` anyway.
+    let is_harmless = b.known(value).unsigned_bits() <= 24 || signed && b.known(value).signed_bits() <= 25 || to == Type::F16 && b.width(value) == 32;
+    let single = if is_harmless {
         b.cast(inst.op, Type::F32, value)
     } else if b.cx.target.supports(toward_zero, b.ty(value)) {
         let single = b.emit(toward_zero, &[value]);
@@ -143,8 +159,9 @@ fn float_to_integer(b: &mut Builder, to: Type, x: Value, signed: bool) -> Number
     let is_short = bits <= 32 || b.ty(x) == Type::F16;
     if is_short || bits <= 64 {
         let inst = Inst::new(op, if is_short { Type::I32 } else { Type::I64 });
-        let x = if b.cx.target.supports(inst, b.ty(x)) { x } else { extend(b, Type::F32, x) };
-        return Number::single(inst.ty, b.emit(inst, &[x])).resize(b, bits, Fill::for_signed(signed));
+        let x = if b.width(x) == 16 && !b.cx.target.supports(inst, b.ty(x)) { extend(b, Type::F32, x) } else { x };
+        let whole = if b.cx.target.supports(inst, b.ty(x)) { b.emit(inst, &[x]) } else { float_to_halves(b, x, signed) };
+        return Number::single(inst.ty, whole).resize(b, bits, Fill::for_signed(signed));
     }
     // The significand is shifted by the exponent, one way or the other.
     let x = if b.width(x) == 16 { extend(b, Type::F32, x) } else { x };
@@ -162,6 +179,20 @@ fn float_to_integer(b: &mut Builder, to: Type, x: Value, signed: bool) -> Number
     let is_small = b.icmp_constant(IntPredicate::Slt, left, 0);
     let is_negative = if signed { raw.is_negative(b) } else { b.bool(false) };
     Number::select(b, is_small, &small, &large).negated_if(b, is_negative)
+}
+
+/// An `i64` as two exact conversions: of the multiple of 2^32 in the magnitude, and of what is left.
+fn float_to_halves(b: &mut Builder, x: Value, signed: bool) -> Value {
+    let ty = b.ty(x);
+    let magnitude = if signed { b.unary(Op::FAbs, x) } else { x };
+    let (down, up) = (b.float(ty, 2f64.powi(-32)), b.float(ty, -(2f64.powi(32))));
+    let scaled = b.binary(Op::FMul, magnitude, down);
+    let upper = b.emit(Inst::new(Op::Round, ty).with_imm(Rounding::TowardZero as u32), &[scaled]);
+    let lower = b.emit(Inst::new(Op::Fma, ty), &[upper, up, magnitude]);
+    let [low, high] = [lower, upper].map(|part| b.cast(Op::FpToUi, Type::I32, part));
+    let whole = Number::single(Type::I64, b.concat(Type::I64, low, high));
+    let is_negative = if signed { Number::single(ty, x).as_integer(b).is_negative(b) } else { b.bool(false) };
+    whole.negated_if(b, is_negative).limbs[0]
 }
 
 fn float_to_integer_saturating(b: &mut Builder, to: Type, x: Value, signed: bool) -> Number {

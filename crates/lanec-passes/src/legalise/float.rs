@@ -35,13 +35,13 @@ pub(super) fn compute(b: &mut Builder, inst: Inst, args: &[Value]) -> Value {
             compute(b, Inst::new(FAdd, ty), &[product, args[2]])
         }
         FMulAdd => renamed(b, Fma, args),
-        MinNum => renamed(b, MinimumNum, args),
-        MaxNum => renamed(b, MaximumNum, args),
         Canonicalize => {
             let one = b.float(ty, 1.0);
             compute(b, Inst::new(FMul, ty), &[x, one])
         }
         _ if b.cx.target.supports(inst, ty) => b.emit(inst, args),
+        MinNum => renamed(b, MinimumNum, args),
+        MaxNum => renamed(b, MaximumNum, args),
         FNeg | FAbs | CopySign => {
             let word = Type::int(b.width(x).max(32));
             let bits = [x, args[args.len() - 1]].map(|arg| b.register(arg.into(), word));
@@ -74,7 +74,7 @@ pub(super) fn compute(b: &mut Builder, inst: Inst, args: &[Value]) -> Value {
             truncate(b, ty, result, Rounding::NearestEven)
         }
         Minimum | Maximum => {
-            let ordinary = renamed(b, if inst.op == Minimum { MinimumNum } else { MaximumNum }, args);
+            let ordinary = renamed(b, if inst.op == Minimum { MinNum } else { MaxNum }, args);
             let (is_unordered, nan) = (b.fcmp(FloatPredicate::Uno, x, args[1]), b.float(ty, f64::NAN));
             if inst.flags.contains(Flags::NO_NANS) { ordinary } else { b.select(is_unordered, nan, ordinary) }
         }

@@ -36,7 +36,7 @@ fn for_each_vector(
     while let Some(&first) = chunks.first() {
         let vector;
         let widest = if access.is_atomic() { u64::MAX } else { b.cx.target.widest_access(space) };
-        (vector, chunks) = chunks.split_at(abi::vector_length(chunks, access.align(), widest));
+        (vector, chunks) = chunks.split_at(abi::vector_length(chunks, b.cx.target.usable_alignment(space, access.align()), widest));
         let address = b.offset(pointer, first.offset as i64);
         visit(b, address, chunk_access(b, access, first), vector);
     }
@@ -110,7 +110,8 @@ impl Legaliser<'_> {
         let align = access.align().max(self.sweep.b.alignment(pointer));
         let as_one = access.is_atomic() && ty.is_vector();
         let ty = if as_one { Type::int(self.types.bits(ty)) } else { ty };
-        (access.with_align(align), abi::chunks(self.types, ty, align))
+        let usable = self.sweep.b.cx.target.usable_alignment(space_of(&self.sweep.b, pointer), align);
+        (access.with_align(align), abi::chunks(self.types, ty, usable))
     }
 
     pub fn load(&mut self, pointer: Value, ty: Type, access: Access) -> Pieces {

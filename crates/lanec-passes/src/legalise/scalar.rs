@@ -53,7 +53,7 @@ impl Legaliser<'_> {
                 })
                 .collect();
             result.extend(self.scalar(inst.with_type(inst.ty.element()), &scalars)?);
-            if inst.op.shape() == Shape::Overflow {
+            if inst.ty.is_aggregate() {
                 overflows.extend(result.pop());
             }
             lane += 1;
@@ -150,6 +150,10 @@ impl Legaliser<'_> {
                 ensure!(types.bits(x.ty).max(types.bits(inst.ty)) <= 64, "buffer pointers are not supported here");
                 let args: Values = numbers.iter().map(|number| number.limbs[0]).collect();
                 return one(b.emit(Inst::new(inst.op, inst.ty), &args));
+            }
+            (IsFloatClass, _) if b.cx.target.supports(inst, x.ty) => return one(b.emit(inst, &x.limbs)),
+            (Frexp, _) if b.cx.target.supports(inst, x.ty) => {
+                return Ok(b.emit_results(inst, &x.limbs, &[x.ty, Type::I32]).into_iter().map(Piece::from).collect());
             }
             (IsFloatClass, _) => return one(float::is_in_class(b, x, FloatClass::from_bits_truncate(inst.imm))),
             (FNeg | FAbs | CopySign, _) if x.ty == Type::F128 => {

@@ -68,18 +68,22 @@ pub(super) fn fill(b: &mut Builder, to: Value, byte: Value, length: Value, acces
     Transfer { to, access, source: Source::Pattern(pattern) }.run(b, length, false);
 }
 
+fn usable(b: &Builder, pointer: Value, access: Access) -> Align {
+    b.cx.target.usable_alignment(space_of(b, pointer), access.align())
+}
+
 impl Transfer {
     /// The widest access that both ends allow.
-    fn step(self) -> u64 {
-        let source = if let Source::Memory(_, access) = self.source { access.align() } else { Align::MAX };
-        self.access.align().min(source).bytes().min(WIDEST_STEP)
+    fn step(self, b: &Builder) -> u64 {
+        let source = if let Source::Memory(from, access) = self.source { usable(b, from, access) } else { Align::MAX };
+        usable(b, self.to, self.access).min(source).bytes().min(WIDEST_STEP)
     }
 
     /// A device function's parameters can be read only at constant offsets.
     fn straight_length(self, b: &Builder, length: Value) -> Option<u64> {
         let is_param = matches!(self.source, Source::Memory(from, _) if space_of(b, from) == AddressSpace::PARAM);
         let must = is_param && !b.cx.function.is_kernel();
-        b.as_constant(length).filter(|&bytes| must || bytes <= MAX_STRAIGHT_ACCESSES * self.step())
+        b.as_constant(length).filter(|&bytes| must || bytes <= MAX_STRAIGHT_ACCESSES * self.step(b))
     }
 
     /// Moves `bytes` bytes from `offset` on, reading all before writing any. The offset is a multiple of `granule`.
@@ -87,12 +91,12 @@ impl Transfer {
         let image = match self.source {
             Source::Memory(from, access) => {
                 let (from, access) = (b.advance(from, offset), access.at_offset(granule));
-                load_chunks(b, from, access, &abi::byte_chunks(bytes, access.align()))
+                load_chunks(b, from, access, &abi::byte_chunks(bytes, usable(b, from, access)))
             }
             Source::Pattern(word) => (0..bytes).step_by(4).map(|at| Field::new(8 * at, 32, word)).collect::<Image>(),
         };
         let (to, access) = (b.advance(self.to, offset), self.access.at_offset(granule));
-        store_chunks(b, to, access, &abi::byte_chunks(bytes, access.align()), &image);
+        store_chunks(b, to, access, &abi::byte_chunks(bytes, usable(b, to, access)), &image);
     }
 
     fn run(self, b: &mut Builder, length: Value, backwards: bool) {
@@ -100,7 +104,7 @@ impl Transfer {
         if let Some(bytes) = self.straight_length(b, length) {
             return self.block(b, zero, 0, bytes);
         }
-        let step = self.step();
+        let step = self.step(b);
         let (bulk, rest) = (b.with_constant(Op::And, length, !(step - 1)), b.with_constant(Op::And, length, step - 1));
         for is_tail in [backwards, !backwards] {
             match b.as_constant(rest) {

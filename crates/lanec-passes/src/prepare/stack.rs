@@ -46,7 +46,9 @@ pub(super) fn copy_by_value_params(cx: Context, body: &mut Body) -> bool {
             continue;
         };
         let incoming = body.leaf(Op::ParamAddress, Type::pointer(AddressSpace::PARAM), position as u64);
-        copies[position] = if cx.function.is_kernel() && param.flags.contains(ParamFlags::GRID_CONSTANT) {
+        let has_address = cx.target.supports(Inst::new(Op::AddrSpaceCast, param.ty), body.ty(incoming));
+        let stays = param.flags.contains(ParamFlags::GRID_CONSTANT) || param.flags.contains(ParamFlags::READ_ONLY) && has_address;
+        copies[position] = if cx.function.is_kernel() && stays {
             add(body, Inst::new(Op::AddrSpaceCast, param.ty), &[incoming])
         } else {
             let (size, access) = (body.constant(Type::I64, size), Access::aligned(align));

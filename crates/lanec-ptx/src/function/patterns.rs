@@ -50,8 +50,8 @@ impl Printer<'_, '_> {
                         .count_ones(),
                     _ => return None,
                 };
-                // There is no conversion from 8 bits to bfloat.
-                (bits == 16 || bits == 8 && inst.ty != Type::BF16)
+                // A conversion to bfloat cannot read part of a wider register.
+                (matches!(bits, 8 | 16) && inst.ty != Type::BF16)
                     .then(|| Pattern::ConvertLow(body.arg(extended, 0), bits))
             }
             Op::FDiv
