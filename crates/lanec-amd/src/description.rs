@@ -13,7 +13,10 @@ pub(crate) struct Amdgpu {
 /// The most work-items that a group of this function can have along one axis.
 pub(crate) fn group_extent(function: &Function, axis: usize) -> u32 {
     let number = |attribute, position| function.attribute(attribute)?.split(',').nth(position)?.trim().parse().ok();
-    number("reqd_work_group_size", axis).or(number("amdgpu-flat-work-group-size", 1)).filter(|&most| most != 0).unwrap_or(1024)
+    number("reqd_work_group_size", axis)
+        .or(number("amdgpu-flat-work-group-size", 1))
+        .filter(|&most| most != 0)
+        .unwrap_or(1024)
 }
 
 impl Target for Amdgpu {
@@ -23,7 +26,9 @@ impl Target for Amdgpu {
         use Op::*;
         let (to, is_pair, is_nearest) = (inst.ty.kind(), operand.is_vector(), inst.imm == Rounding::NearestEven as u32);
         match (inst.op, operand.kind()) {
-            (Add | Sub | Mul | Shl | LShr | AShr | SMin | SMax | UMin | UMax, Int) if is_pair => operand.element() == Type::I16,
+            (Add | Sub | Mul | Shl | LShr | AShr | SMin | SMax | UMin | UMax, Int) if is_pair => {
+                operand.element() == Type::I16
+            }
             (UAddSat | USubSat | SAddSat | SSubSat, Int) => operand == Type::I32 || operand == Type::I16.vector(2),
             (Abs | FunnelRight | FunnelLeft | TrailingZeros, Int) => operand == Type::I32,
             (SiToFp | UiToFp, Int) => operand == Type::I32 && matches!(to, Float | Double) && is_nearest,
@@ -32,9 +37,13 @@ impl Target for Amdgpu {
             (FpExt, Float) => true,
             (FpTrunc, Float) => to == Half && is_nearest,
             (FpTrunc, Double) => to == Float && is_nearest,
-            (FAdd | FSub | FMul | Fma | FNeg | MinNum | MaxNum | MinimumNum | MaximumNum, Half | Float | Double) => true,
+            (FAdd | FSub | FMul | Fma | FNeg | MinNum | MaxNum | MinimumNum | MaximumNum, Half | Float | Double) => {
+                true
+            }
             _ if is_pair => false,
-            (FAbs | CopySign | FCmp | IsFloatClass | FDiv, Half | Float | Double) | (Sqrt | Frexp, Float | Double) => true,
+            (FAbs | CopySign | FCmp | IsFloatClass | FDiv, Half | Float | Double) | (Sqrt | Frexp, Float | Double) => {
+                true
+            }
             (Round, Half | Float | Double) => inst.rounding() != Rounding::NearestAway,
             (Math, Float | Double) => match MathFunction::from_imm(inst.imm) {
                 MathFunction::Ldexp => true,
@@ -56,7 +65,9 @@ impl Target for Amdgpu {
             op if !op.is_float() => !crosses_the_bus,
             // Before gfx942, float atomics do nothing to fine-grained memory, and gfx90a's sum flushes subnormals.
             _ if self.isa.generation == lanec_amd_isa::Generation::Gfx942 => !crosses_the_bus,
-            RmwOp::FAdd if ty == Type::F32 && self.isa.generation.is_cdna() => access.coarse_grained() && access.any_denormal_mode(),
+            RmwOp::FAdd if ty == Type::F32 && self.isa.generation.is_cdna() => {
+                access.coarse_grained() && access.any_denormal_mode()
+            }
             _ => access.coarse_grained(),
         };
         is_sound && atomic_instruction(self.isa, inst, ty, space, true).is_some()

@@ -3,8 +3,10 @@
 //! Selection turns legal IR into the machine IR of [`mir`], allocation turns that into the [`code`] of physical
 //! registers, and what follows adds waits and writes it out.
 
+mod allocate;
 pub mod code;
 mod description;
+mod encoding;
 pub mod mir;
 mod select;
 mod structure;

@@ -38,7 +38,7 @@ pub enum Bank {
     /// An SGPR or VCC. A lane mask is one of these in wave32 and two in wave64.
     Scalar,
     Vector,
-    /// An AGPR. Selection makes none; they are chosen before allocation.
+    /// An AGPR, as inline assembly may demand. Allocation puts other vector temps there when VGPRs run short.
     Accumulator,
 }
 
@@ -86,7 +86,7 @@ pub enum Opcode {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pseudo {
-    /// `Dst0 = Src0`, dword for dword, all at once, between any banks but from vector to scalar.
+    /// `Dst0 = Src0`, for one temp, between any banks but from vector to scalar and from scalar to accumulator.
     Copy,
     /// The last instruction of a block that ends in a divergent branch. The lanes of the mask in `Src0` go on to the
     /// first logical successor and the rest are parked for the second; with `imm` 1, the other way round. It makes no
@@ -179,7 +179,7 @@ impl Inst {
     }
 }
 
-/// What a [`Pseudo::Pinned`] instruction is. Its results are all in `Dst0` and its operands all in `Src0`.
+/// What a [`Pseudo::Pinned`] instruction is. Its results are all in `Dst0` and its operands, all temps, in `Src0`.
 #[derive(Clone, Debug)]
 pub struct Pinned {
     pub kind: PinnedKind,
@@ -227,7 +227,7 @@ pub enum Place {
 #[derive(Clone, Debug)]
 pub struct Phi {
     pub result: Temp,
-    /// Temps of the result's bank, or undefined. A vector phi may also take scalar temps.
+    /// Temps of the result's bank, or undefined.
     pub operands: SmallVec<[Arg; 2]>,
 }
 

@@ -110,7 +110,8 @@ impl Planner<'_> {
             let first = stretch[indices[start]];
             let align = stated(indices[start]).0.max(best.at_offset(first.offset.wrapping_sub(best_offset) as u64));
             let space = self.body.ty(first.base).address_space();
-            let room = self.cx.target.usable_alignment(space, align).bytes().min(self.cx.target.widest_access(space)) as i64;
+            let room =
+                self.cx.target.usable_alignment(space, align).bytes().min(self.cx.target.widest_access(space)) as i64;
             if is_taken[start] || room <= first.bytes {
                 continue;
             }

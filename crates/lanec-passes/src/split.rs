@@ -73,7 +73,8 @@ fn split(b: &mut Builder, inst: Inst, args: &[Value]) -> Option<Value> {
 fn multiply_high(b: &mut Builder, x: Value, y: Value, signed: bool) -> Value {
     let (left, right) = (halves(b, x), halves(b, y));
     let multiply_add = |b: &mut Builder, factors: [Value; 2], addend: Value| {
-        let (product, addend) = (b.emit(Inst::new(Op::UMulWide, Type::I64), &factors), b.resize(Type::I64, addend, false));
+        let (product, addend) =
+            (b.emit(Inst::new(Op::UMulWide, Type::I64), &factors), b.resize(Type::I64, addend, false));
         b.binary(Op::Add, product, addend)
     };
     let carry = b.binary(Op::UMulHigh, left[0], right[0]);

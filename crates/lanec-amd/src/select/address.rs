@@ -33,7 +33,8 @@ const SEGMENT_NULL: Dword = Dword::Constant(u32::MAX);
 impl Selector<'_> {
     /// A pointer as a base and a constant.
     pub fn split_offset(&self, pointer: Value) -> (Value, i64) {
-        let moved = self.peek(pointer, Op::PtrAdd).and_then(|[base, offset]| Some((base, self.body.as_signed(offset)?)));
+        let moved =
+            self.peek(pointer, Op::PtrAdd).and_then(|[base, offset]| Some((base, self.body.as_signed(offset)?)));
         moved.unwrap_or((pointer, 0))
     }
 
@@ -45,7 +46,11 @@ impl Selector<'_> {
         }
         let near = offset.rem_euclid(reach.end);
         let key = (dwords.clone(), offset - near);
-        let sum = self.sums.get(&key).cloned().unwrap_or_else(|| self.sum(true, &dwords, &constant64(key.1 as u64)[..dwords.len()]));
+        let sum = self
+            .sums
+            .get(&key)
+            .cloned()
+            .unwrap_or_else(|| self.sum(true, &dwords, &constant64(key.1 as u64)[..dwords.len()]));
         self.sums.insert(key, sum.clone());
         (sum, near)
     }
@@ -82,7 +87,9 @@ impl Selector<'_> {
             None => (self.word(base), ZERO),
         };
         match start {
-            Dword::Constant(place) if (0..1 << 16).contains(&(offset + i64::from(place))) => (rest, offset + i64::from(place)),
+            Dword::Constant(place) if (0..1 << 16).contains(&(offset + i64::from(place))) => {
+                (rest, offset + i64::from(place))
+            }
             _ => (self.word(base), offset),
         }
     }
@@ -91,7 +98,9 @@ impl Selector<'_> {
     fn global_address(&mut self, base: Value, offset: i64) -> Address {
         let per_lane = match self.peek(base, Op::PtrAdd) {
             _ if self.is_scalar(base) => Some((base, ZERO)),
-            Some([start, step]) if self.is_scalar(start) && self.known[step.index()].unsigned_bits() <= 32 => Some((start, self.word(step))),
+            Some([start, step]) if self.is_scalar(start) && self.known[step.index()].unsigned_bits() <= 32 => {
+                Some((start, self.word(step)))
+            }
             _ => None,
         };
         let Some((start, step)) = per_lane else {
@@ -101,13 +110,18 @@ impl Selector<'_> {
         };
         let start = self.get(start);
         let (start, offset) = self.within_reach(start, offset, self.segment_reach());
-        Address { base: self.all_in_scalar(&start), ..Address::new(Format::Global, self.all_in_vector(&[step]), offset) }
+        Address {
+            base: self.all_in_scalar(&start),
+            ..Address::new(Format::Global, self.all_in_vector(&[step]), offset)
+        }
     }
 
     fn private_address(&mut self, base: Value, offset: i64) -> Address {
         let (resource, mut word) = (self.stack().resource, self.word(base));
         // The hardware checks the register against the frame before it adds the offset, so that must not be negative.
-        let is_safe = self.body.op(base) != Op::PtrAdd || self.known[base.index()].is_non_negative() || self.stays_in_object(base);
+        let is_safe = self.body.op(base) != Op::PtrAdd
+            || self.known[base.index()].is_non_negative()
+            || self.stays_in_object(base);
         let (mut offset, reach) = (offset, if is_safe { 0..self.segment_reach().end } else { 0..1 });
         if let Dword::Constant(place) = word {
             (word, offset) = (ZERO, offset + i64::from(place));
@@ -117,7 +131,10 @@ impl Selector<'_> {
             return match dwords[0] {
                 ZERO => Address::new(Format::Scratch, Dwords::new(), offset),
                 word if self.is_vector(word) => Address::new(Format::Scratch, dwords, offset),
-                _ => Address { base: self.all_in_scalar(&dwords), ..Address::new(Format::Scratch, Dwords::new(), offset) },
+                _ => Address {
+                    base: self.all_in_scalar(&dwords),
+                    ..Address::new(Format::Scratch, Dwords::new(), offset)
+                },
             };
         };
         let vector = if dwords[0] == ZERO { Dwords::new() } else { self.all_in_vector(&dwords) };
@@ -131,7 +148,9 @@ impl Selector<'_> {
 
     /// Whether a pointer is a stack object plus something that is not negative.
     fn stays_in_object(&self, pointer: Value) -> bool {
-        self.body.matches(pointer, Op::PtrAdd).is_some_and(|[start, step]| self.body.op(start) == Op::Alloca && self.known[step.index()].is_non_negative())
+        self.body.matches(pointer, Op::PtrAdd).is_some_and(|[start, step]| {
+            self.body.op(start) == Op::Alloca && self.known[step.index()].is_non_negative()
+        })
     }
 
     /// The upper half of the generic addresses of LDS or of scratch.
@@ -142,17 +161,21 @@ impl Selector<'_> {
 
     pub fn cast_address(&mut self, value: Value) -> Result<Dwords> {
         let pointer = self.body.arg(value, 0);
-        let (from, to, dwords) = (self.body.ty(pointer).address_space(), self.body.ty(value).address_space(), self.get(pointer));
+        let (from, to, dwords) =
+            (self.body.ty(pointer).address_space(), self.body.ty(value).address_space(), self.get(pointer));
         let is_segment = |space| matches!(space, AddressSpace::SHARED | AddressSpace::PRIVATE);
         let mut object = pointer;
         while self.body.op(object) == Op::PtrAdd {
             object = self.body.arg(object, 0);
         }
         let is_never_null = matches!(self.body.op(object), Op::Alloca | Op::Global);
-        let (converted, test, null): (Dwords, _, &[Dword]) = match (dwords.len(), self.dword_count(self.body.ty(value))) {
+        let (converted, test, null): (Dwords, _, &[Dword]) = match (dwords.len(), self.dword_count(self.body.ty(value)))
+        {
             (2, 2) => return Ok(dwords),
             (2, 1) if is_segment(to) => (dwords[..1].into(), (Isa::VCmpNeU64, &[ZERO; 2][..]), &[SEGMENT_NULL]),
-            (1, 2) if is_segment(from) => ([dwords[0], self.aperture(from)].into(), (Isa::VCmpNeU32, &[SEGMENT_NULL][..]), &[ZERO; 2]),
+            (1, 2) if is_segment(from) => {
+                ([dwords[0], self.aperture(from)].into(), (Isa::VCmpNeU32, &[SEGMENT_NULL][..]), &[ZERO; 2])
+            }
             (2, 1) => return Ok(dwords[..1].into()),
             (1, 2) => return Ok([dwords[0], ZERO].into()),
             _ => bail!("a pointer cannot be cast from address space {} to {}", from.0, to.0),

@@ -27,7 +27,9 @@ pub(super) fn atomic_name(op: Option<RmwOp>, ty: Type, bits: u32) -> Option<(&'s
         Some(RmwOp::UMax) => ("max", 'u'),
         Some(RmwOp::IncrementWrap) => ("inc", 'u'),
         Some(RmwOp::DecrementWrap) => ("dec", 'u'),
-        Some(RmwOp::FAdd) if ty.is_vector() && bits == 32 => return Some(("pk_add", if ty.kind() == Kind::Half { "f16" } else { "bf16" }.into())),
+        Some(RmwOp::FAdd) if ty.is_vector() && bits == 32 => {
+            return Some(("pk_add", if ty.kind() == Kind::Half { "f16" } else { "bf16" }.into()));
+        }
         Some(RmwOp::FAdd) => ("add", 'f'),
         Some(RmwOp::FMin) => ("min", 'f'),
         Some(RmwOp::FMax) => ("max", 'f'),
@@ -37,8 +39,18 @@ pub(super) fn atomic_name(op: Option<RmwOp>, ty: Type, bits: u32) -> Option<(&'s
 }
 
 /// The one instruction that does an atomic operation, if there is one.
-pub(crate) fn atomic_instruction(isa: Features, inst: Inst, ty: Type, space: AddressSpace, returns: bool) -> Option<Isa> {
-    let bits = if ty.is_pointer() { lanec_ir::DataLayout::Amdgcn.pointer_bits(ty.address_space()) } else { ty.element_bits() * ty.lanes() };
+pub(crate) fn atomic_instruction(
+    isa: Features,
+    inst: Inst,
+    ty: Type,
+    space: AddressSpace,
+    returns: bool,
+) -> Option<Isa> {
+    let bits = if ty.is_pointer() {
+        lanec_ir::DataLayout::Amdgcn.pointer_bits(ty.address_space())
+    } else {
+        ty.element_bits() * ty.lanes()
+    };
     let (name, suffix) = atomic_name((inst.op == Op::AtomicRmw).then(|| inst.access().rmw_op()), ty, bits)?;
     let spelling = match (space, name) {
         (AddressSpace::SHARED, "swap") => format!("ds_storexchg_rtn_{suffix}"),
@@ -105,14 +117,19 @@ impl Selector<'_> {
 
     /// gfx942 names a scope in two bits of each instruction.
     fn scope_bits(reach: Reach) -> u32 {
-        let low = with_modifier(0, Modifier::GLC, matches!(reach, Reach::ComputeUnit | Reach::Group | Reach::System).into());
+        let low =
+            with_modifier(0, Modifier::GLC, matches!(reach, Reach::ComputeUnit | Reach::Group | Reach::System).into());
         with_modifier(low, Modifier::SCC, (reach >= Reach::Device).into())
     }
 
     fn release(&mut self, reach: Reach, covered: Covered) {
         match self.isa.generation {
-            Generation::Gfx90a if covered.global && reach == Reach::System => self.control(Isa::BufferWbl2, 0, Flags::ORDERS_MEMORY),
-            Generation::Gfx942 if covered.global && reach >= Reach::Device => self.control(Isa::BufferWbl2, Self::scope_bits(reach), Flags::ORDERS_MEMORY),
+            Generation::Gfx90a if covered.global && reach == Reach::System => {
+                self.control(Isa::BufferWbl2, 0, Flags::ORDERS_MEMORY)
+            }
+            Generation::Gfx942 if covered.global && reach >= Reach::Device => {
+                self.control(Isa::BufferWbl2, Self::scope_bits(reach), Flags::ORDERS_MEMORY)
+            }
             _ => {}
         }
         // RDNA does not keep one compute unit's stores in order for a later release at a wider scope.
@@ -135,7 +152,8 @@ impl Selector<'_> {
     }
 
     pub fn fence(&mut self, access: Access) {
-        let (reach, covered) = (self.reach(access, AddressSpace::GENERIC), Covered { global: true, shared: !access.one_space() });
+        let (reach, covered) =
+            (self.reach(access, AddressSpace::GENERIC), Covered { global: true, shared: !access.one_space() });
         if access.ordering().releases() {
             self.release(reach, covered);
         } else {
@@ -153,7 +171,11 @@ impl Selector<'_> {
     /// Adds what must come before an access, and gives the flags that keep it in its place.
     pub fn before_access(&mut self, value: Value, space: AddressSpace) -> Flags {
         let (op, access) = (self.body.op(value), self.body[value].access());
-        let (order, reach, covered) = (access.ordering().join(access.failure_ordering()), self.reach(access, space), Self::covered(access, space));
+        let (order, reach, covered) = (
+            access.ordering().join(access.failure_ordering()),
+            self.reach(access, space),
+            Self::covered(access, space),
+        );
         match op {
             Op::Load if order == Ordering::SequentiallyConsistent => self.wait(reach, covered, true, true),
             _ if order.releases() => self.release(reach, covered),
@@ -168,7 +190,12 @@ impl Selector<'_> {
         let is_load = op == Op::Load || op != Op::Store && self.uses[value.index()] != 0;
         let is_shared = matches!(space, AddressSpace::SHARED | AddressSpace::GENERIC);
         if order.acquires() && op != Op::Store {
-            self.wait(reach, Covered { global: space != AddressSpace::SHARED, shared: is_shared && !access.one_space() }, is_load, !is_load);
+            self.wait(
+                reach,
+                Covered { global: space != AddressSpace::SHARED, shared: is_shared && !access.one_space() },
+                is_load,
+                !is_load,
+            );
             if Self::covered(access, space).global {
                 self.invalidate(reach);
             }
@@ -187,7 +214,9 @@ impl Selector<'_> {
             _ if format == Format::Ds || access.is_plain() && !access.nontemporal() => &[],
             (Op::AtomicRmw | Op::CmpXchg, Gfx942) if reach == Reach::System => &[Modifier::SCC],
             (Op::AtomicRmw | Op::CmpXchg, _) => &[],
-            (_, Gfx942) if !access.is_plain() => return Self::scope_bits(if access.is_atomic() { reach } else { Reach::System }),
+            (_, Gfx942) if !access.is_plain() => {
+                return Self::scope_bits(if access.is_atomic() { reach } else { Reach::System });
+            }
             (Op::Load, Gfx10) if reach >= Reach::Device => &[Modifier::GLC, Modifier::DLC],
             (Op::Load, _) if reach >= Reach::Group => &[Modifier::GLC],
             _ if access.is_atomic() => &[],
@@ -206,14 +235,20 @@ impl Selector<'_> {
     pub fn atomic(&mut self, value: Value) -> Result<()> {
         let (inst, args) = (self.body[value], self.body.args(value));
         let (space, is_used) = (self.body.ty(args[0]).address_space(), self.uses[value.index()] != 0);
-        let Some(op) = atomic_instruction(self.isa, inst, inst.ty, space, is_used).filter(|_| !inst.ty.is_tuple()) else {
+        let Some(op) = atomic_instruction(self.isa, inst, inst.ty, space, is_used).filter(|_| !inst.ty.is_tuple())
+        else {
             bail!("AMD's GPUs have no atomic operations on more than 8 bytes");
         };
         // Only the older LDS instruction has the expected value first.
         let is_in_order = matches!(op, Isa::DsCmpstRtnB32 | Isa::DsCmpstRtnB64);
-        let data: Dwords = if is_in_order { self.gather(&args[1..]) } else { args[1..].iter().rev().flat_map(|&arg| self.get(arg)).collect() };
+        let data: Dwords = if is_in_order {
+            self.gather(&args[1..])
+        } else {
+            args[1..].iter().rev().flat_map(|&arg| self.get(arg)).collect()
+        };
         let mut address = self.address(args[0], 0)?;
-        let returns = if address.format == Format::Ds { op.info().types[0] != lanec_amd_isa::Type::None } else { is_used };
+        let returns =
+            if address.format == Format::Ds { op.info().types[0] != lanec_amd_isa::Type::None } else { is_used };
         address.modifiers |= self.cache_policy(value, address.format);
         address.modifiers |= with_modifier(0, Modifier::GLC, u32::from(returns && address.format != Format::Ds));
         let flags = self.before_access(value, space);

@@ -68,7 +68,10 @@ impl Selector<'_> {
     pub fn compare(&mut self, value: Value) -> Dwords {
         let (inst, args) = (self.body[value], self.body.args(value));
         if self.scalar_comparison(value).is_some() {
-            let (all, none) = (Dwords::from_elem(Dword::Constant(u32::MAX), self.mask_dwords()), Dwords::from_elem(ZERO, self.mask_dwords()));
+            let (all, none) = (
+                Dwords::from_elem(Dword::Constant(u32::MAX), self.mask_dwords()),
+                Dwords::from_elem(ZERO, self.mask_dwords()),
+            );
             let choice = self.scalar_operands(self.for_masks(Isa::SCselectB32, Isa::SCselectB64), &[&all, &none]);
             self.set_scc(value);
             return self.push_scalar(choice, Flags::READS_SCC);
@@ -87,7 +90,9 @@ impl Selector<'_> {
     pub fn compare_lanes(&mut self, op: Op, predicate: u32, x: Value, y: Value) -> Dwords {
         let ty = self.body.ty(x);
         let (op, mut sources) = match op {
-            Op::ICmp => (INTEGER[predicate as usize][self.dword_count(ty)], [x, y].map(|side| Source::from(self.get(side)))),
+            Op::ICmp => {
+                (INTEGER[predicate as usize][self.dword_count(ty)], [x, y].map(|side| Source::from(self.get(side))))
+            }
             _ => (for_float(ty, FLOAT[predicate as usize]), [x, y].map(|side| self.whole_float_source(side))),
         };
         self.valu(op, &mut sources)
@@ -112,13 +117,17 @@ impl Selector<'_> {
             return true;
         };
         let (x, y) = (self.body.arg(condition, 0), self.body.arg(condition, 1));
-        if let Some([word, bit]) = self.peek(x, Op::And).filter(|_| self.uses[x.index()] == 1 && self.has_scalar_operands(x))
+        if let Some([word, bit]) =
+            self.peek(x, Op::And).filter(|_| self.uses[x.index()] == 1 && self.has_scalar_operands(x))
             && let Some(bit) = self.body.as_constant(bit).filter(|bit| bit.is_power_of_two())
             && self.body.as_constant(y) == Some(0)
             && matches!(op, Isa::SCmpEqU32 | Isa::SCmpLgU32)
         {
             let word = self.get(word);
-            self.salu(if op == Isa::SCmpEqU32 { Isa::SBitcmp0B32 } else { Isa::SBitcmp1B32 }, &[&word, &[Dword::Constant(bit.ilog2())]]);
+            self.salu(
+                if op == Isa::SCmpEqU32 { Isa::SBitcmp0B32 } else { Isa::SBitcmp1B32 },
+                &[&word, &[Dword::Constant(bit.ilog2())]],
+            );
             return true;
         }
         let (x, y) = (self.get(x), self.get(y));
@@ -179,7 +188,9 @@ impl Selector<'_> {
                 (condition, yes, no) = (opposite, no, yes);
             }
             // Moves leave SCC alone, but each choice must follow what sets it or the choice before.
-            let choices: Vec<_> = (0..yes.len()).map(|at| self.scalar_operands(Isa::SCselectB32, &[&yes[at..=at], &no[at..=at]])).collect();
+            let choices: Vec<_> = (0..yes.len())
+                .map(|at| self.scalar_operands(Isa::SCselectB32, &[&yes[at..=at], &no[at..=at]]))
+                .collect();
             self.set_scc(condition);
             return choices.into_iter().flat_map(|choice| self.push_scalar(choice, Flags::READS_SCC)).collect();
         }

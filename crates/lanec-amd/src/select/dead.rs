@@ -33,7 +33,10 @@ pub(super) fn remove(function: &mut Function) {
             for inst in block.insts.iter().rev() {
                 let is_needed = sets_needed_scc || liveness.is_needed(function, inst);
                 if is_needed {
-                    function.args[inst.uses()].iter().filter_map(|arg| arg.temp()).for_each(|temp| _ = liveness.read(temp));
+                    function.args[inst.uses()]
+                        .iter()
+                        .filter_map(|arg| arg.temp())
+                        .for_each(|temp| _ = liveness.read(temp));
                 }
                 sets_needed_scc = is_needed && inst.flags.contains(Flags::READS_SCC);
                 keep.push(is_needed);
@@ -41,7 +44,9 @@ pub(super) fn remove(function: &mut Function) {
             let is_header = block.linear_predecessors.last().is_some_and(|&from| from >= id);
             for phi in &block.phis {
                 if liveness.is_read[phi.result.index()] {
-                    for (position, temp) in phi.operands.iter().enumerate().filter_map(|(at, arg)| Some((at, arg.temp()?))) {
+                    for (position, temp) in
+                        phi.operands.iter().enumerate().filter_map(|(at, arg)| Some((at, arg.temp()?)))
+                    {
                         liveness.is_behind |= liveness.read(temp) && is_header && position == 1;
                     }
                 }

@@ -17,8 +17,10 @@ struct Arithmetic {
     reciprocal: Isa,
 }
 
-const SINGLE: Arithmetic = Arithmetic { ty: Type::F32, fma: Isa::VFmaF32, multiply: Isa::VMulF32, reciprocal: Isa::VRcpF32 };
-const DOUBLE: Arithmetic = Arithmetic { ty: Type::F64, fma: Isa::VFmaF64, multiply: Isa::VMulF64, reciprocal: Isa::VRcpF64 };
+const SINGLE: Arithmetic =
+    Arithmetic { ty: Type::F32, fma: Isa::VFmaF32, multiply: Isa::VMulF32, reciprocal: Isa::VRcpF32 };
+const DOUBLE: Arithmetic =
+    Arithmetic { ty: Type::F64, fma: Isa::VFmaF64, multiply: Isa::VMulF64, reciprocal: Isa::VRcpF64 };
 
 impl Arithmetic {
     fn constant(self, value: f64) -> Source {
@@ -32,7 +34,14 @@ impl Selector<'_> {
     }
 
     /// A better `estimate` of `dividend / divisor`, given a rough `reciprocal` of the divisor.
-    fn refine(&mut self, with: Arithmetic, estimate: &Source, dividend: &Source, divisor: &Source, reciprocal: &Source) -> Source {
+    fn refine(
+        &mut self,
+        with: Arithmetic,
+        estimate: &Source,
+        dividend: &Source,
+        divisor: &Source,
+        reciprocal: &Source,
+    ) -> Source {
         let residue = self.step(with.fma, &[&divisor.negated(), estimate, dividend]);
         self.step(with.fma, &[&residue, reciprocal, estimate])
     }
@@ -48,7 +57,8 @@ impl Selector<'_> {
         let (inst, args) = (self.body[value], self.body.args(value));
         let [x, y] = [0, 1].map(|position| self.whole_float_source(args[position]));
         let is_one = self.body.as_constant(args[0]) == Some(fold::float_bits(inst.ty, 1.0));
-        let (is_loose, with) = (inst.flags.contains(Fast::APPROXIMATE), if inst.ty == Type::F64 { DOUBLE } else { SINGLE });
+        let (is_loose, with) =
+            (inst.flags.contains(Fast::APPROXIMATE), if inst.ty == Type::F64 { DOUBLE } else { SINGLE });
         let quotient = match inst.ty {
             Type::F16 => {
                 // One refinement in `float` leaves an error far below what rounding to `half` can show.
@@ -60,8 +70,10 @@ impl Selector<'_> {
                 self.step(Isa::VDivFixupF16, &[&narrow, &y, &x])
             }
             Type::F32 if is_loose => {
-                let root = self.peek(args[1], Op::Sqrt).filter(|_| self.body[args[1]].flags.contains(Fast::APPROXIMATE));
-                let (op, operand) = root.map_or((Isa::VRcpF32, y), |[square]| (Isa::VRsqF32, self.float_source(square)));
+                let root =
+                    self.peek(args[1], Op::Sqrt).filter(|_| self.body[args[1]].flags.contains(Fast::APPROXIMATE));
+                let (op, operand) =
+                    root.map_or((Isa::VRcpF32, y), |[square]| (Isa::VRsqF32, self.float_source(square)));
                 let reciprocal = self.step(op, &[&operand]);
                 if is_one { reciprocal } else { self.step(Isa::VMulF32, &[&x, &reciprocal]) }
             }
@@ -69,7 +81,10 @@ impl Selector<'_> {
                 let fractions = [&x, &y].map(|side| self.step(Isa::VFrexpMantF32, &[side]));
                 let exponents = [&x, &y].map(|side| self.step(Isa::VFrexpExpI32F32, &[side]).dwords[0]);
                 let reciprocal = self.step(Isa::VRcpF32, &[&fractions[1]]);
-                let (fraction, exponent) = (self.step(Isa::VMulF32, &[&fractions[0], &reciprocal]), self.combine(Op::Sub, exponents[0], exponents[1]));
+                let (fraction, exponent) = (
+                    self.step(Isa::VMulF32, &[&fractions[0], &reciprocal]),
+                    self.combine(Op::Sub, exponents[0], exponents[1]),
+                );
                 self.step(Isa::VLdexpF32, &[&fraction, &exponent.into()])
             }
             _ if is_loose => {
@@ -132,7 +147,8 @@ impl Selector<'_> {
 
     pub fn square_root(&mut self, value: Value) -> Dwords {
         let (inst, x) = (self.body[value], self.float_source(self.body.arg(value, 0)));
-        let is_rough = inst.flags.contains(Fast::APPROXIMATE) || inst.flags.contains(Fast::LOW_ACCURACY) && self.machine.flushes;
+        let is_rough =
+            inst.flags.contains(Fast::APPROXIMATE) || inst.flags.contains(Fast::LOW_ACCURACY) && self.machine.flushes;
         if inst.ty == Type::F32 && is_rough {
             return self.step(Isa::VSqrtF32, &[&x]).dwords;
         }
@@ -165,6 +181,11 @@ impl Selector<'_> {
         }
         let class = if is_double { Isa::VCmpClassF64 } else { Isa::VCmpClassF32 };
         let is_own_root = self.step(class, &[x, &Dword::Constant(ZERO_OR_POSITIVE_INFINITY).into()]).dwords;
-        x.dwords.iter().zip(root.dwords).map(|(&own, root)| self.choose(&is_own_root, own, root)).collect::<Dwords>().into()
+        x.dwords
+            .iter()
+            .zip(root.dwords)
+            .map(|(&own, root)| self.choose(&is_own_root, own, root))
+            .collect::<Dwords>()
+            .into()
     }
 }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::Selector;
 use super::values::{Dword, Dwords, ZERO};
+use crate::encoding::{exchanged, has_short_form};
 use crate::mir::{Arg, Bank, Flags, Inst, Opcode};
 
 /// An operand of a vector instruction, with its modifiers.
@@ -57,7 +58,11 @@ fn constant_bits(dwords: &[Dword]) -> Option<u64> {
         Dword::Undefined => Some(0),
         _ => None,
     };
-    dwords.iter().rev().try_fold(0, |bits, dword| Some(bits << 32 | word(dword)?)).filter(|_| matches!(dwords.len(), 1 | 2))
+    dwords
+        .iter()
+        .rev()
+        .try_fold(0, |bits, dword| Some(bits << 32 | word(dword)?))
+        .filter(|_| matches!(dwords.len(), 1 | 2))
 }
 
 /// The inline constant for an operand, if there is one.
@@ -65,23 +70,11 @@ pub(crate) fn inline(dwords: &[Dword], kind: Kind) -> Option<Operand> {
     let bits = constant_bits(dwords)?;
     match kind {
         // What the upper lane of a packed operand gets from an inline constant differs between generations.
-        Kind::PackedB16 | Kind::PackedF16 | Kind::PackedBf16 | Kind::PackedF32 | Kind::Mix => Operand::integer(0).filter(|_| bits == 0),
+        Kind::PackedB16 | Kind::PackedF16 | Kind::PackedBf16 | Kind::PackedF32 | Kind::Mix => {
+            Operand::integer(0).filter(|_| bits == 0)
+        }
         Kind::Mask if dwords.len() == 1 => Operand::inline(bits, Kind::B32),
         _ => Operand::inline(bits, kind),
-    }
-}
-
-/// The instruction that does the same with its first two operands exchanged.
-fn exchanged(op: Isa) -> Option<Isa> {
-    use Isa::*;
-    match op {
-        VSubF32 => Some(VSubrevF32),
-        VSubF16 => Some(VSubrevF16),
-        VSubNcU32 => Some(VSubrevNcU32),
-        VAddF32 | VMulF32 | VMinF32 | VMaxF32 | VAddF16 | VMulF16 | VMinF16 | VMaxF16 | VAddNcU32 => Some(op),
-        VMinI32 | VMaxI32 | VMinU32 | VMaxU32 | VAndB32 | VOrB32 | VXorB32 => Some(op),
-        VMulI32I24 | VMulU32U24 | VMulHiI32I24 | VMulHiU32U24 => Some(op),
-        _ => None,
     }
 }
 
@@ -103,7 +96,9 @@ impl Selector<'_> {
             args.extend(dwords.iter().map(|&dword| match dword {
                 Dword::Temp(temp) => temp.into(),
                 Dword::Fixed(operand) => Arg::fixed(operand),
-                Dword::Constant(bits) => Arg::fixed(Operand::inline(bits.into(), Kind::B32).unwrap_or(Operand::LITERAL)),
+                Dword::Constant(bits) => {
+                    Arg::fixed(Operand::inline(bits.into(), Kind::B32).unwrap_or(Operand::LITERAL))
+                }
                 Dword::Undefined => Arg::UNDEFINED,
             }));
             ends[position + 1] = args.len();
@@ -192,29 +187,36 @@ impl Selector<'_> {
         self.valu_with_mask(op, sources).0
     }
 
-    /// Whether an instruction has a 32-bit encoding, which is also the one that SDWA and DPP extend.
-    pub fn has_short_form(&self, op: Isa) -> bool {
-        let end = if self.isa.generation.is_cdna() { 0x1C0 } else { 0x200 };
-        let is_long_only = |opcode| opcode >= end || !self.isa.generation.is_cdna() && (0x140..0x180).contains(&opcode);
-        op.format() == Format::Vop && op.opcode(self.isa.generation).is_some_and(|opcode| !is_long_only(opcode))
-    }
-
     /// A vector instruction, with its result and the carry or other mask that it yields besides.
     pub fn valu_with_mask(&mut self, mut op: Isa, sources: &mut [Source]) -> (Dwords, Dwords) {
-        let (generation, has_short_form) = (self.isa.generation, self.has_short_form(op));
+        let (generation, has_short_form) = (self.isa.generation, has_short_form(self.isa, op));
         let kinds = op.info().types;
         let form = match op.format() {
             Format::Vop if op == Isa::VReadfirstlaneB32 => Form::Plain,
-            Format::Vop if has_short_form && generation < Generation::Gfx11 && sources.iter().any(|source| source.other_half[0]) => Form::Sdwa,
+            Format::Vop
+                if has_short_form
+                    && generation < Generation::Gfx11
+                    && sources.iter().any(|source| source.other_half[0]) =>
+            {
+                Form::Sdwa
+            }
             Format::Vop => Form::Long,
             _ => Form::Plain,
         };
-        let is_literal = |source: &Source, kind| source.dwords.len() == 1 && constant_bits(&source.dwords).is_some() && inline(&source.dwords, kind).is_none();
+        let is_literal = |source: &Source, kind| {
+            source.dwords.len() == 1
+                && constant_bits(&source.dwords).is_some()
+                && inline(&source.dwords, kind).is_none()
+        };
 
         // Before gfx10 only the first operand of a short form can be a literal, and the second must be a VGPR.
         let mut inst = self.inst(op, form);
         let mut takes_literal = !generation.is_cdna() && form != Form::Sdwa;
-        if generation.is_cdna() && has_short_form && !kinds.contains(&Kind::Mask) && !sources.iter().any(Source::has_modifiers) {
+        if generation.is_cdna()
+            && has_short_form
+            && !kinds.contains(&Kind::Mask)
+            && !sources.iter().any(Source::has_modifiers)
+        {
             if let Some(other) = exchanged(op).filter(|_| is_literal(&sources[1], kinds[3])) {
                 op = other;
                 sources.swap(0, 1);
@@ -284,7 +286,8 @@ pub(crate) fn with_modifier(modifiers: u32, modifier: Modifier, value: u32) -> u
 }
 
 fn set_modifiers(inst: &mut isa::Inst, sources: &[Source]) {
-    let bits = |pick: fn(&Source) -> bool| sources.iter().rev().fold(0, |bits, source| bits << 1 | u32::from(pick(source)));
+    let bits =
+        |pick: fn(&Source) -> bool| sources.iter().rev().fold(0, |bits, source| bits << 1 | u32::from(pick(source)));
     let is_mixed = inst.op.info().types[2] == Kind::Mix;
     inst.set(Modifier::NEG, bits(|source| source.negate));
     if inst.op.format() == Format::Vop3p && !is_mixed {

@@ -53,7 +53,21 @@ impl Selector<'_> {
         use Op::*;
         match self.body.op(value) {
             Const => !fold::float_value(self.body.ty(value), self.body.payload(value)).is_nan(),
-            op => matches!(op, FAdd | FSub | FMul | FDiv | Fma | Sqrt | FpTrunc | FpExt | SiToFp | UiToFp | Round | MinimumNum | MaximumNum),
+            op => matches!(
+                op,
+                FAdd | FSub
+                    | FMul
+                    | FDiv
+                    | Fma
+                    | Sqrt
+                    | FpTrunc
+                    | FpExt
+                    | SiToFp
+                    | UiToFp
+                    | Round
+                    | MinimumNum
+                    | MaximumNum
+            ),
         }
     }
 
@@ -71,7 +85,9 @@ impl Selector<'_> {
             (Op::FDiv, _) => return Ok(self.divide(value)),
             (Op::Sqrt, _) => return Ok(self.square_root(value)),
             (Op::Math, _) => return self.math(value),
-            (Op::SiToFp | Op::UiToFp, _) if inst.rounding() == Rounding::NearestEven => return Ok(self.integer_to_float(value, is_signed)),
+            (Op::SiToFp | Op::UiToFp, _) if inst.rounding() == Rounding::NearestEven => {
+                return Ok(self.integer_to_float(value, is_signed));
+            }
             (Op::Round, _) => for_float(
                 ty,
                 match inst.rounding() {
@@ -83,15 +99,22 @@ impl Selector<'_> {
             ),
             (Op::FpExt, Type::F16) => VCvtF32F16,
             (Op::FpExt, _) => VCvtF64F32,
-            (Op::FpTrunc, _) if inst.rounding() != Rounding::NearestEven => bail!("a conversion can only round to nearest on AMD"),
+            (Op::FpTrunc, _) if inst.rounding() != Rounding::NearestEven => {
+                bail!("a conversion can only round to nearest on AMD")
+            }
             (Op::FpTrunc, Type::F32) => VCvtF16F32,
             (Op::FpTrunc, _) => VCvtF32F64,
             (Op::FpToSi | Op::FpToUi | Op::FpToSiSat | Op::FpToUiSat, _) => {
-                let op = [[VCvtU32F32, VCvtI32F32], [VCvtU32F64, VCvtI32F64]][usize::from(from == Type::F64)][usize::from(is_signed)];
+                let op = [[VCvtU32F32, VCvtI32F32], [VCvtU32F64, VCvtI32F64]][usize::from(from == Type::F64)]
+                    [usize::from(is_signed)];
                 let mut sources = self.float_sources(value);
                 let whole = self.valu(op, &mut sources)[0];
                 // What follows, as in a division, can then go on in the scalar unit.
-                return Ok(Dwords::from_slice(&[if self.plan.is_divergent(value) { whole } else { self.in_scalar(whole) }]));
+                return Ok(Dwords::from_slice(&[if self.plan.is_divergent(value) {
+                    whole
+                } else {
+                    self.in_scalar(whole)
+                }]));
             }
             (op, _) if let Some((scalar, packed)) = direct(op) => {
                 return Ok(self.arithmetic(value, if ty.is_vector() { packed } else { for_float(ty, scalar) }));
@@ -108,11 +131,23 @@ impl Selector<'_> {
             Op::FSub if op == Isa::VAddF32 => op = Isa::VSubF32,
             Op::FSub if op == Isa::VAddF16 => op = Isa::VSubF16,
             Op::FSub => sources[1] = sources[1].negated(),
-            Op::Fma if inst.ty == Type::F32 && let Some(mixed) = self.mixed_sources(value) => (op, sources) = (Isa::VFmaMixF32, mixed),
-            Op::Fma if inst.ty == Type::F32 && let Some(result) = self.fma_with_literal(&sources) => return result,
+            Op::Fma
+                if inst.ty == Type::F32
+                    && let Some(mixed) = self.mixed_sources(value) =>
+            {
+                (op, sources) = (Isa::VFmaMixF32, mixed)
+            }
+            Op::Fma
+                if inst.ty == Type::F32
+                    && let Some(result) = self.fma_with_literal(&sources) =>
+            {
+                return result;
+            }
             // In the IEEE mode a signalling NaN would win, where `minimumnum` wants the number.
             Op::MinimumNum | Op::MaximumNum if !inst.flags.contains(lanec_ir::Flags::NO_NANS) => {
-                for (source, _) in sources.iter_mut().zip(args).filter(|&(_, &arg)| !self.is_quiet(arg)).collect::<Vec<_>>() {
+                for (source, _) in
+                    sources.iter_mut().zip(args).filter(|&(_, &arg)| !self.is_quiet(arg)).collect::<Vec<_>>()
+                {
                     *source = self.valu(op, &mut [source.clone(), source.clone()]).into();
                 }
             }
@@ -130,9 +165,13 @@ impl Selector<'_> {
     /// The operands of an `fma` of which some are widened from `half`.
     fn mixed_sources(&mut self, value: Value) -> Option<SmallVec<[Source; 3]>> {
         let args = self.body.args(value);
-        let halves: SmallVec<[Option<Value>; 3]> = args.iter().map(|&arg| self.peek(arg, Op::FpExt).map(|[half]| half)).collect();
+        let halves: SmallVec<[Option<Value>; 3]> =
+            args.iter().map(|&arg| self.peek(arg, Op::FpExt).map(|[half]| half)).collect();
         halves.iter().any(Option::is_some).then(|| {
-            args.iter().zip(halves).map(|(&arg, half)| Source { is_half: half.is_some(), ..self.float_source(half.unwrap_or(arg)) }).collect()
+            args.iter()
+                .zip(halves)
+                .map(|(&arg, half)| Source { is_half: half.is_some(), ..self.float_source(half.unwrap_or(arg)) })
+                .collect()
         })
     }
 
@@ -178,14 +217,25 @@ impl Selector<'_> {
         use Isa::*;
         let (ty, whole) = (self.body.ty(value), self.body.arg(value, 0));
         if ty == Type::F32 && self.known[whole.index()].unsigned_bits() <= 8 {
-            let field = self.peek(whole, Op::And).filter(|&[_, mask]| self.body.as_constant(mask) == Some(0xFF)).map_or(whole, |[field, _]| field);
-            let shifted = self.peek(field, Op::LShr).and_then(|[word, amount]| Some((word, self.body.as_constant(amount).filter(|bits| bits % 8 == 0)?)));
+            let field = self
+                .peek(whole, Op::And)
+                .filter(|&[_, mask]| self.body.as_constant(mask) == Some(0xFF))
+                .map_or(whole, |[field, _]| field);
+            let shifted = self
+                .peek(field, Op::LShr)
+                .and_then(|[word, amount]| Some((word, self.body.as_constant(amount).filter(|bits| bits % 8 == 0)?)));
             let (word, start) = shifted.unwrap_or((field, 0));
             let word = self.word(word);
-            return self.valu([VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3][start as usize / 8 % 4], &mut [word.into()]);
+            return self.valu(
+                [VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Ubyte2, VCvtF32Ubyte3][start as usize / 8 % 4],
+                &mut [word.into()],
+            );
         }
         let word = self.word(whole);
-        self.valu([[VCvtF32U32, VCvtF32I32], [VCvtF64U32, VCvtF64I32]][usize::from(ty == Type::F64)][usize::from(is_signed)], &mut [word.into()])
+        self.valu(
+            [[VCvtF32U32, VCvtF32I32], [VCvtF64U32, VCvtF64I32]][usize::from(ty == Type::F64)][usize::from(is_signed)],
+            &mut [word.into()],
+        )
     }
 
     /// The hardware's `exp2` and `log2` flush subnormals, so those are scaled out of the way unless they may be.
@@ -202,14 +252,16 @@ impl Selector<'_> {
                 let shift = self.choose(&is_tiny, Dword::Constant(64), Dword::Constant(0));
                 let lift = self.v(Isa::VCvtF32I32, &[shift]);
                 let lifted = self.valu(Isa::VAddF32, &mut [x, lift.into()]);
-                let (power, back) = (self.valu(Isa::VExpF32, &mut [lifted.into()]), self.combine(Op::Sub, Dword::Constant(0), shift));
+                let (power, back) =
+                    (self.valu(Isa::VExpF32, &mut [lifted.into()]), self.combine(Op::Sub, Dword::Constant(0), shift));
                 self.valu(Isa::VLdexpF32, &mut [power.into(), back.into()])
             }
             MathFunction::Log2 if keeps_subnormals => {
                 let is_tiny = self.valu(Isa::VCmpLtF32, &mut [x.clone(), float(f32::MIN_POSITIVE).into()]);
                 let shift = self.choose(&is_tiny, Dword::Constant(32), Dword::Constant(0));
                 let lifted = self.valu(Isa::VLdexpF32, &mut [x, shift.into()]);
-                let (logarithm, lift) = (self.valu(Isa::VLogF32, &mut [lifted.into()]), self.v(Isa::VCvtF32I32, &[shift]));
+                let (logarithm, lift) =
+                    (self.valu(Isa::VLogF32, &mut [lifted.into()]), self.v(Isa::VCvtF32I32, &[shift]));
                 self.valu(Isa::VSubF32, &mut [logarithm.into(), lift.into()])
             }
             MathFunction::Exp2 => self.valu(Isa::VExpF32, &mut [x]),
@@ -222,12 +274,15 @@ impl Selector<'_> {
         })
     }
 
-    pub fn frexp(&mut self, value: Value) {
+    pub fn frexp(&mut self, value: Value) -> Dwords {
         let x = self.body.arg(value, 0);
-        let ops = if self.body.ty(x) == Type::F64 { [Isa::VFrexpMantF64, Isa::VFrexpExpI32F64] } else { [Isa::VFrexpMantF32, Isa::VFrexpExpI32F32] };
+        let ops = if self.body.ty(x) == Type::F64 {
+            [Isa::VFrexpMantF64, Isa::VFrexpExpI32F64]
+        } else {
+            [Isa::VFrexpMantF32, Isa::VFrexpExpI32F32]
+        };
         let x = self.float_source(x);
-        let parts: Dwords = ops.into_iter().flat_map(|op| self.valu(op, &mut [x.clone()])).collect();
-        self.define_results(value, &parts);
+        ops.into_iter().flat_map(|op| self.valu(op, &mut [x.clone()])).collect()
     }
 
     /// Sets the clamp of the last instruction if a constant truth value says so.

@@ -79,7 +79,9 @@ impl Selector<'_> {
         for &block in &plan.order {
             self.new_block(true, plan.loops.depth(block));
             for &phi in body.phis(block) {
-                let edges = body.incoming(phi).map(|(from, operand)| ((plan.position(from), plan.position(block)), phi, operand));
+                let edges = body
+                    .incoming(phi)
+                    .map(|(from, operand)| ((plan.position(from), plan.position(block)), phi, operand));
                 self.flow.operands.extend(edges);
             }
         }
@@ -135,7 +137,11 @@ impl Selector<'_> {
             let depth = self.plan.loops.depth(self.plan.order[to as usize]).min(self.plan.loops.depth(self.block));
             let arm = self.new_block(is_logical, depth);
             self.mir.blocks[arm].linear_predecessors.push(self.current);
-            if to > here { self.flow.approaches[to as usize].push(arm) } else { self.flow.layout.push(arm) }
+            if to > here {
+                self.flow.approaches[to as usize].push(arm)
+            } else {
+                self.flow.layout.push(arm)
+            }
             arm
         });
         self.mir.blocks[self.current].exit = Exit::Branch(test, arms);
@@ -169,16 +175,24 @@ impl Selector<'_> {
         let headed = self.plan.loops.of(block).filter(|&of| self.plan.loops.header(of) == block);
         let (mut joined, mut carried) = (Waiting::default(), Targets::new());
         for &target in &self.plan.waiting[at as usize] {
-            let incoming: Vec<Parked> = arrivals.iter_mut().map(|arrival| arrival.waiting.entry(target).clone()).collect();
+            let incoming: Vec<Parked> =
+                arrivals.iter_mut().map(|arrival| arrival.waiting.entry(target).clone()).collect();
             let is_complete = incoming.iter().all(|parked| parked.is_complete);
             let sources = self.plan.cfg.predecessors(self.plan.order[target as usize]);
-            let grows = !is_complete && headed.is_some_and(|of| sources.iter().any(|&from| self.plan.loops.contains(of, from)));
+            let grows =
+                !is_complete && headed.is_some_and(|of| sources.iter().any(|&from| self.plan.loops.contains(of, from)));
             let mut lanes = incoming[0].lanes.clone();
             if grows || incoming.iter().any(|parked| parked.lanes != lanes) {
-                let operands: Vec<Dwords> = arrivals.iter().zip(incoming).map(|(arrival, parked)| self.mask_operand(arrival.from, parked.lanes)).collect();
+                let operands: Vec<Dwords> = arrivals
+                    .iter()
+                    .zip(incoming)
+                    .map(|(arrival, parked)| self.mask_operand(arrival.from, parked.lanes))
+                    .collect();
                 let phis = (0..self.mask_dwords()).map(|dword| {
                     let result = self.temp(Bank::Scalar);
-                    self.mir.blocks[into].phis.push(Phi { result, operands: operands.iter().map(|mask| arg(mask[dword])).collect() });
+                    self.mir.blocks[into]
+                        .phis
+                        .push(Phi { result, operands: operands.iter().map(|mask| arg(mask[dword])).collect() });
                     Dword::Temp(result)
                 });
                 lanes = Some(phis.collect());
@@ -199,7 +213,8 @@ impl Selector<'_> {
             self.flow.layout.push(gate);
             let mut waiting = self.join(at, gate, &mut arrivals);
             let Parked { lanes, is_complete, .. } = waiting.0.remove(0);
-            let (lanes, none, copy) = (lanes.unwrap_or(self.no_lanes()), self.no_lanes(), self.for_masks(Isa::SMovB32, Isa::SMovB64));
+            let (lanes, none, copy) =
+                (lanes.unwrap_or(self.no_lanes()), self.no_lanes(), self.for_masks(Isa::SMovB32, Isa::SMovB64));
             let keeps_active = !is_complete && arrivals.iter().any(|arrival| arrival.active == Active::Bound);
             for arrival in arrivals.iter().filter(|arrival| keeps_active && arrival.active == Active::Strangers) {
                 self.switch_to(arrival.from);
@@ -227,7 +242,8 @@ impl Selector<'_> {
         let mut next = 0;
         for &phi in self.body.phis(self.block) {
             let count = self.phi_shape(phi).1;
-            let dwords: Dwords = self.mir.blocks[own].phis[next..][..count].iter().map(|phi| Dword::Temp(phi.result)).collect();
+            let dwords: Dwords =
+                self.mir.blocks[own].phis[next..][..count].iter().map(|phi| Dword::Temp(phi.result)).collect();
             next += count;
             let is_widened = self.body.ty(phi) == Type::I1 && self.is_vector(dwords[0]);
             let dwords = if is_widened { self.mask_of_nonzero(dwords[0]) } else { dwords };
@@ -288,7 +304,8 @@ impl Selector<'_> {
         let header = Block::from_u32(at);
         self.jump(from, header);
         let carried = self.flow.carried.pop().unwrap_or_default();
-        let operands: Dwords = carried.iter().flat_map(|&target| self.mask_operand(from, waiting.entry(target).lanes.take())).collect();
+        let operands: Dwords =
+            carried.iter().flat_map(|&target| self.mask_operand(from, waiting.entry(target).lanes.take())).collect();
         let phis = self.mir.blocks[header].phis.iter_mut().filter(|phi| phi.operands.len() == 1);
         phis.zip(operands).for_each(|(phi, operand)| phi.operands.push(arg(operand)));
     }
@@ -356,7 +373,9 @@ impl Selector<'_> {
                 }
                 self.go(to, waiting);
             }
-            [yes, no] if plan.ends_divergently(body, block) => self.fork(body.arg(terminator, 0), [yes, no], reunion, waiting),
+            [yes, no] if plan.ends_divergently(body, block) => {
+                self.fork(body.arg(terminator, 0), [yes, no], reunion, waiting)
+            }
             _ => {
                 let (from, holds_when_set) = (self.current, self.set_scc(body.arg(terminator, 0)));
                 let targets = if holds_when_set { [targets[0], targets[1]] } else { [targets[1], targets[0]] };
@@ -383,7 +402,8 @@ impl Selector<'_> {
         self.push(fork, [&[], &[], &mask, &[], &[], &[]]);
         self.continue_in(false);
 
-        let [and, and_not] = [(Isa::SAndB32, Isa::SAndB64), (Isa::SAndNot1B32, Isa::SAndNot1B64)].map(|(short, long)| self.for_masks(short, long));
+        let [and, and_not] = [(Isa::SAndB32, Isa::SAndB64), (Isa::SAndNot1B32, Isa::SAndNot1B64)]
+            .map(|(short, long)| self.for_masks(short, long));
         let (staying, leaving) = if stay_if_set { (and, and_not) } else { (and_not, and) };
         let saves = reunion.filter(|&reunion| waiting.entry(reunion).lanes.is_none());
         if let Some(reunion) = reunion.filter(|_| saves.is_none()) {
@@ -423,7 +443,9 @@ impl Selector<'_> {
         let mut blocks = std::mem::take(&mut self.mir.blocks);
         for &old in &self.flow.layout {
             let mut block = std::mem::take(&mut blocks[old]);
-            for edges in [&mut block.linear_predecessors, &mut block.logical_predecessors, &mut block.logical_successors] {
+            for edges in
+                [&mut block.linear_predecessors, &mut block.logical_predecessors, &mut block.logical_successors]
+            {
                 edges.iter_mut().for_each(|other| *other = renumber(*other));
             }
             block.exit = match block.exit {

@@ -1,7 +1,7 @@
 //! Integer arithmetic on 32 bits and on pairs of 16, and moving bytes and halves about.
 
 use lanec_amd_isa::{Generation, Modifier, Op as Isa, Type as Kind};
-use lanec_ir::{Inst, Op, Result, Selector as Bytes, Type, Value, fold};
+use lanec_ir::{EntityRef, Inst, Op, Result, Selector as Bytes, Type, Value, bail, fold};
 
 use super::Selector;
 use super::emit::{Source, inline};
@@ -58,7 +58,9 @@ impl Selector<'_> {
     /// An operation on two dwords, on the scalar unit if it can be, and on neither if a constant settles it.
     pub fn combine(&mut self, op: Op, x: Dword, y: Dword) -> Dword {
         match (op, x, y) {
-            (_, Dword::Constant(x), Dword::Constant(y)) if let Some(bits) = fold::evaluate(Inst::new(op, Type::I32), Type::I32, &[x.into(), y.into()]) => {
+            (_, Dword::Constant(x), Dword::Constant(y))
+                if let Some(bits) = fold::evaluate(Inst::new(op, Type::I32), Type::I32, &[x.into(), y.into()]) =>
+            {
                 Dword::Constant(bits as u32)
             }
             (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::LShr | Op::AShr, _, ZERO) => x,
@@ -69,8 +71,12 @@ impl Selector<'_> {
 
     fn apply(&mut self, op: Op, operands: &[Dword]) -> Dword {
         match direct(op) {
-            Some((Some(scalar), ..)) if !operands.iter().any(|&dword| self.is_vector(dword)) => self.s(scalar, operands),
-            Some((_, vector, _)) if matches!(op, Op::Shl | Op::LShr | Op::AShr) => self.v(vector, &[operands[1], operands[0]]),
+            Some((Some(scalar), ..)) if !operands.iter().any(|&dword| self.is_vector(dword)) => {
+                self.s(scalar, operands)
+            }
+            Some((_, vector, _)) if matches!(op, Op::Shl | Op::LShr | Op::AShr) => {
+                self.v(vector, &[operands[1], operands[0]])
+            }
             Some((_, vector, _)) => self.v(vector, operands),
             None => Dword::Undefined,
         }
@@ -88,21 +94,39 @@ impl Selector<'_> {
             return Ok(result);
         }
         let is_scalar = self.has_scalar_operands(value);
-        if let Some(result) = self.bit_field(value).or_else(|| if is_scalar { self.fused_scalar(value) } else { self.fused(op, value) }) {
+        if let Some(result) =
+            self.bit_field(value).or_else(|| if is_scalar { self.fused_scalar(value) } else { self.fused(op, value) })
+        {
             return Ok(result);
         }
         let operands = self.gather(args);
         Ok(match (op, &operands[..]) {
-            (Op::Xor, &[x, Dword::Constant(u32::MAX)]) => if is_scalar { self.s(Isa::SNotB32, &[x]) } else { self.v(Isa::VNotB32, &[x]) },
+            (Op::Xor, &[x, Dword::Constant(u32::MAX)]) => {
+                if is_scalar {
+                    self.s(Isa::SNotB32, &[x])
+                } else {
+                    self.v(Isa::VNotB32, &[x])
+                }
+            }
             (Op::Mul, _) if !is_scalar && let Some(signed) = self.fit_24_bits(args) => {
                 self.v(if signed { Isa::VMulI32I24 } else { Isa::VMulU32U24 }, &operands)
             }
             (Op::LeadingZeros | Op::TrailingZeros, _) => {
                 // The hardware's count of zero is -1.
                 let count = self.apply(op, &operands);
-                if self.known[args[0].index()].ones != 0 { count } else { self.combine(Op::UMin, count, Dword::Constant(32)) }
+                if self.known[args[0].index()].ones != 0 {
+                    count
+                } else {
+                    self.combine(Op::UMin, count, Dword::Constant(32))
+                }
             }
-            (Op::PopCount, &[x]) => if is_scalar { self.s(Isa::SBcnt1I32B32, &[x]) } else { self.v(Isa::VBcntU32B32, &[x, ZERO]) },
+            (Op::PopCount, &[x]) => {
+                if is_scalar {
+                    self.s(Isa::SBcnt1I32B32, &[x])
+                } else {
+                    self.v(Isa::VBcntU32B32, &[x, ZERO])
+                }
+            }
             (Op::Abs, &[x]) if is_scalar => self.s(Isa::SAbsI32, &[x]),
             (Op::Abs, &[x]) => {
                 let negated = self.combine(Op::Sub, ZERO, x);
@@ -144,7 +168,9 @@ impl Selector<'_> {
         let (inst, &field) = (self.body[value], self.body.args(value).first()?);
         let width = match inst.op {
             Op::SignExtendLow => inst.imm,
-            Op::And => self.body.as_constant(self.body.arg(value, 1)).filter(|mask| (mask + 1).is_power_of_two())?.count_ones(),
+            Op::And => {
+                self.body.as_constant(self.body.arg(value, 1)).filter(|mask| (mask + 1).is_power_of_two())?.count_ones()
+            }
             _ => return None,
         };
         let shifted = self.peek(field, Op::LShr).or(self.peek(field, Op::AShr));
@@ -160,19 +186,30 @@ impl Selector<'_> {
     /// Some bits of a dword, extended to a whole one.
     pub fn extract_bits(&mut self, word: Dword, start: u32, width: u32, signed: bool) -> Dword {
         match (self.is_vector(word), signed) {
-            _ if start + width == 32 => self.combine(if signed { Op::AShr } else { Op::LShr }, word, Dword::Constant(start)),
+            _ if start + width == 32 => {
+                self.combine(if signed { Op::AShr } else { Op::LShr }, word, Dword::Constant(start))
+            }
             (_, false) if start == 0 => self.combine(Op::And, word, Dword::Constant((1 << width) - 1)),
-            (true, _) => self.v(if signed { Isa::VBfeI32 } else { Isa::VBfeU32 }, &[word, Dword::Constant(start), Dword::Constant(width)]),
-            (false, true) if start == 0 && matches!(width, 8 | 16) => self.s(if width == 8 { Isa::SSextI32I8 } else { Isa::SSextI32I16 }, &[word]),
-            (false, _) => self.s(if signed { Isa::SBfeI32 } else { Isa::SBfeU32 }, &[word, Dword::Constant(start | width << 16)]),
+            (true, _) => self.v(
+                if signed { Isa::VBfeI32 } else { Isa::VBfeU32 },
+                &[word, Dword::Constant(start), Dword::Constant(width)],
+            ),
+            (false, true) if start == 0 && matches!(width, 8 | 16) => {
+                self.s(if width == 8 { Isa::SSextI32I8 } else { Isa::SSextI32I16 }, &[word])
+            }
+            (false, _) => {
+                self.s(if signed { Isa::SBfeI32 } else { Isa::SBfeU32 }, &[word, Dword::Constant(start | width << 16)])
+            }
         }
     }
 
     /// Whether three operands fit one instruction without a move.
     pub fn fit_together(&mut self, operands: &[Dword]) -> bool {
-        let is_literal = |dword: &&Dword| matches!(dword, Dword::Constant(_)) && inline(&[**dword], Kind::B32).is_none();
+        let is_literal =
+            |dword: &&Dword| matches!(dword, Dword::Constant(_)) && inline(&[**dword], Kind::B32).is_none();
         let literals = operands.iter().filter(is_literal).count();
-        let scalars = operands.iter().filter(|&&dword| matches!(dword, Dword::Temp(_)) && !self.is_vector(dword)).count();
+        let scalars =
+            operands.iter().filter(|&&dword| matches!(dword, Dword::Temp(_)) && !self.is_vector(dword)).count();
         literals <= 1 && literals + scalars <= self.isa.constant_bus_limit()
     }
 
@@ -191,7 +228,9 @@ impl Selector<'_> {
                     let forms = [Isa::SLshl1AddU32, Isa::SLshl2AddU32, Isa::SLshl3AddU32, Isa::SLshl4AddU32];
                     (*forms.get(self.body.as_constant(amount)?.checked_sub(1)? as usize)?, shifted, other)
                 }
-                (op @ (Op::And | Op::Or), Op::Xor) => (if op == Op::And { Isa::SAndNot1B32 } else { Isa::SOrNot1B32 }, other, self.negated(inner)?),
+                (op @ (Op::And | Op::Or), Op::Xor) => {
+                    (if op == Op::And { Isa::SAndNot1B32 } else { Isa::SOrNot1B32 }, other, self.negated(inner)?)
+                }
                 _ => return None,
             };
             let operands = self.gather(&[first, second]);
@@ -207,7 +246,8 @@ impl Selector<'_> {
 
     fn fused(&mut self, op: Op, value: Value) -> Option<Dword> {
         self.inner_and_other(value).find_map(|(inner, other)| {
-            let (inner_op, [x, y]) = (self.body.op(inner), self.absorb(inner, self.body.op(inner)).filter(|_| !self.is_scalar(inner))?);
+            let (inner_op, [x, y]) =
+                (self.body.op(inner), self.absorb(inner, self.body.op(inner)).filter(|_| !self.is_scalar(inner))?);
             let (fused, operands) = match (op, inner_op) {
                 (Op::Add, Op::Mul) => match self.fit_24_bits(&[x, y]) {
                     Some(signed) => (if signed { Isa::VMadI32I24 } else { Isa::VMadU32U24 }, [x, y, other]),
@@ -235,11 +275,14 @@ impl Selector<'_> {
 
     /// `x & m | y & !m` as a mask and the two values.
     fn masked_merge(&self, first: [Value; 2], second: Value) -> Option<[Value; 3]> {
-        let second = self.absorb(second, Op::And)?;
+        let second: [Value; 2] = self.absorb(second, Op::And)?;
         let are_opposite = |mask, other| {
-            self.negated(other) == Some(mask) || self.body.as_signed(mask).is_some_and(|bits| self.body.as_signed(other) == Some(!bits))
+            self.negated(other) == Some(mask)
+                || self.body.as_signed(mask).is_some_and(|bits| self.body.as_signed(other) == Some(!bits))
         };
-        let (mask, other) = [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().find(|&(mask, other)| are_opposite(first[mask], second[other]))?;
+        let (mask, other) = [(0, 0), (0, 1), (1, 0), (1, 1)]
+            .into_iter()
+            .find(|&(mask, other)| are_opposite(first[mask], second[other]))?;
         Some([first[mask], first[1 - mask], second[1 - other]])
     }
 
@@ -251,7 +294,11 @@ impl Selector<'_> {
             // Shifting left by n is shifting right by 1 and then by 31 - n.
             _ => {
                 let once = self.funnel(Op::FunnelRight, high, low, Dword::Constant(1));
-                (self.combine(Op::LShr, high, Dword::Constant(1)), once, self.combine(Op::Xor, amount, Dword::Constant(31)))
+                (
+                    self.combine(Op::LShr, high, Dword::Constant(1)),
+                    once,
+                    self.combine(Op::Xor, amount, Dword::Constant(31)),
+                )
             }
         };
         if [high, low, right].iter().any(|&dword| self.is_vector(dword)) {
@@ -275,7 +322,9 @@ impl Selector<'_> {
         let is = |pattern: [u8; 4]| bytes.iter().zip(pattern).all(|(&byte, wanted)| byte == wanted || byte == ANY);
         for (word, base) in [(first, 0), (second, 4)] {
             for count in 0..4 {
-                let moved = |byte: u8, up: bool| if up { byte.checked_sub(count) } else { Some(byte + count).filter(|&from| from < 4) };
+                let moved = |byte: u8, up: bool| {
+                    if up { byte.checked_sub(count) } else { Some(byte + count).filter(|&from| from < 4) }
+                };
                 for (op, up) in [(Op::Shl, true), (Op::LShr, false)] {
                     if is([0, 1, 2, 3].map(|byte| moved(byte, up).map_or(NOUGHT, |from| base + from))) {
                         return self.combine(op, word, Dword::Constant(8 * u32::from(count)));
@@ -284,7 +333,11 @@ impl Selector<'_> {
             }
         }
         if !self.is_vector(first) && !self.is_vector(second) {
-            let packs = [(Isa::SPackLlB32B16, [0, 1, 4, 5]), (Isa::SPackLhB32B16, [0, 1, 6, 7]), (Isa::SPackHhB32B16, [2, 3, 6, 7])];
+            let packs = [
+                (Isa::SPackLlB32B16, [0, 1, 4, 5]),
+                (Isa::SPackLhB32B16, [0, 1, 6, 7]),
+                (Isa::SPackHhB32B16, [2, 3, 6, 7]),
+            ];
             if let Some(&(pack, _)) = packs.iter().find(|&&(_, pattern)| is(pattern)) {
                 return self.s(pack, &[first, second]);
             }
@@ -336,7 +389,8 @@ impl Selector<'_> {
                 self.combine(Op::LShr, whole, Dword::Constant(16 * inst.imm))
             }
             _ => {
-                let [(low, low_is_upper), (high, high_is_upper)] = [0, 1].map(|position| self.half_source(args[position]));
+                let [(low, low_is_upper), (high, high_is_upper)] =
+                    [0, 1].map(|position| self.half_source(args[position]));
                 let (low_at, high_at) = (2 * u8::from(low_is_upper), 4 + 2 * u8::from(high_is_upper));
                 if args.iter().all(|&arg| self.body.ty(arg) == Type::F16 && self.is_quiet(arg)) {
                     self.v(Isa::VPackB32F16, &[low, high])

@@ -1,7 +1,9 @@
 //! The `llvm.amdgcn` intrinsics.
 
 use lanec_amd_isa::{Form, Format, Modifier, Op as Isa, Slot, Type as Kind};
-use lanec_ir::{AddressSpace, Effects, EntityRef, Error, Intrinsic, IntrinsicId, Op, Result, RmwOp, Type, Value, bail, ensure};
+use lanec_ir::{
+    AddressSpace, Effects, EntityRef, Error, Intrinsic, IntrinsicId, Op, Result, RmwOp, Type, Value, bail, ensure,
+};
 use smallvec::SmallVec;
 
 use super::address::Address;
@@ -101,7 +103,9 @@ pub(super) fn spread(intrinsic: &Intrinsic) -> Spread {
     match name {
         "readfirstlane" | "readlane" | "ballot" | "icmp" | "fcmp" => Spread::Uniform,
         _ if name.starts_with("s.") => Spread::Uniform,
-        _ if name.starts_with("workitem.id") || name.starts_with("mbcnt") || intrinsic.effects != Effects::empty() => Spread::Divergent,
+        _ if name.starts_with("workitem.id") || name.starts_with("mbcnt") || intrinsic.effects != Effects::empty() => {
+            Spread::Divergent
+        }
         _ => Spread::AsOperands,
     }
 }
@@ -120,18 +124,29 @@ impl Selector<'_> {
     fn lookup(&self, name: &str) -> Lowering {
         let name = name.strip_prefix("amdgcn.").unwrap_or_default();
         let matrix = || {
-            let spelling = (name.starts_with("mfma.") || name.starts_with("wmma.")).then(|| format!("v_{}", name.replace('.', "_")))?;
+            let spelling = (name.starts_with("mfma.") || name.starts_with("wmma."))
+                .then(|| format!("v_{}", name.replace('.', "_")))?;
             Isa::from_spelling(self.isa.generation, &spelling).map(Lowering::Matrix)
         };
-        TABLE.iter().find(|row| row.0 == name).map(|row| row.1).or_else(|| buffer(name)).or_else(matrix).unwrap_or(Lowering::Input)
+        TABLE
+            .iter()
+            .find(|row| row.0 == name)
+            .map(|row| row.1)
+            .or_else(|| buffer(name))
+            .or_else(matrix)
+            .unwrap_or(Lowering::Input)
     }
 
     fn immediate(&self, value: Value) -> Result<u32> {
-        self.body.as_constant(value).map(|bits| bits as u32).ok_or_else(|| Error::new("an operand of this intrinsic must be a constant"))
+        self.body
+            .as_constant(value)
+            .map(|bits| bits as u32)
+            .ok_or_else(|| Error::new("an operand of this intrinsic must be a constant"))
     }
 
     fn instruction_named(&self, spelling: &str) -> Result<Isa> {
-        Isa::from_spelling(self.isa.generation, spelling).ok_or_else(|| Error::new(format!("{} has no `{spelling}`", self.machine.cpu.name)))
+        Isa::from_spelling(self.isa.generation, spelling)
+            .ok_or_else(|| Error::new(format!("{} has no `{spelling}`", self.machine.cpu.name)))
     }
 
     pub fn intrinsic(&mut self, value: Value) -> Result<()> {
@@ -141,7 +156,9 @@ impl Selector<'_> {
         self.lowerings[id.index()] = Some(lowering);
         let wrong = || Error::new(format!("this call does not have the signature of `llvm.{name}`"));
         let dwords = match (lowering, args) {
-            (Lowering::Vector(spelling), _) => self.one_instruction(self.instruction_named(spelling)?, args).ok_or_else(wrong)?,
+            (Lowering::Vector(spelling), _) => {
+                self.one_instruction(self.instruction_named(spelling)?, args).ok_or_else(wrong)?
+            }
             (Lowering::Typed(stem), &[first, ..]) if self.body.ty(first).is_float() => {
                 let op = self.instruction_named(&format!("{stem}_f{}", self.body.ty(first).element_bits()))?;
                 self.one_instruction(op, args).ok_or_else(wrong)?
@@ -158,8 +175,12 @@ impl Selector<'_> {
                 self.control(op, immediate & 0xFFFF, Flags::ORDERS_MEMORY);
                 Dwords::new()
             }
-            (Lowering::Ballot, &[condition]) if self.body.ty(condition) == Type::I1 => self.ballot(condition, self.result_dwords(value)),
-            (Lowering::ReadFirstLane, _) => self.gather(args).into_iter().map(|dword| self.read_lane(dword, None)).collect(),
+            (Lowering::Ballot, &[condition]) if self.body.ty(condition) == Type::I1 => {
+                self.ballot(condition, self.result_dwords(value))
+            }
+            (Lowering::ReadFirstLane, _) => {
+                self.gather(args).into_iter().map(|dword| self.read_lane(dword, None)).collect()
+            }
             (Lowering::ReadLane, &[ref data @ .., lane]) => {
                 let lane = self.word(lane);
                 self.gather(data).into_iter().map(|dword| self.read_lane(dword, Some(lane))).collect()
@@ -169,7 +190,8 @@ impl Selector<'_> {
                 pairs.map(|(new, old)| self.write_lane(new, lane, old)).collect()
             }
             (Lowering::Dpp, &[ref data @ .., control, rows, banks, bound]) if !data.is_empty() => {
-                let controls = [self.immediate(control)?, self.immediate(rows)?, self.immediate(banks)?, self.immediate(bound)?];
+                let controls =
+                    [self.immediate(control)?, self.immediate(rows)?, self.immediate(banks)?, self.immediate(bound)?];
                 let (data, count) = (self.gather(data), self.result_dwords(value));
                 let (old, new) = data.split_at_checked(data.len().saturating_sub(count)).ok_or_else(wrong)?;
                 new.iter().enumerate().map(|(at, &new)| self.move_across(new, old.get(at).copied(), controls)).collect()
@@ -182,7 +204,11 @@ impl Selector<'_> {
                 old.iter().zip(new).map(|(&old, &new)| self.permute_lanes(op, [old, new], selectors, select)).collect()
             }
             (Lowering::Crossbar(op), &[first, second]) => {
-                let (pattern, data) = if op == Isa::DsSwizzleB32 { (self.immediate(second)?, Dwords::new()) } else { (0, self.get(second)) };
+                let (pattern, data) = if op == Isa::DsSwizzleB32 {
+                    (self.immediate(second)?, Dwords::new())
+                } else {
+                    (0, self.get(second))
+                };
                 let first = self.get(first);
                 let address = Address::new(Format::Ds, self.all_in_vector(&first), (pattern & 0xFFFF).into());
                 self.access(op, &address, &data, 1, Flags::INVARIANT)
@@ -193,11 +219,18 @@ impl Selector<'_> {
             }
             (Lowering::MakeResource, &[pointer, stride, records, flags]) => {
                 let (pointer, stride) = (self.get(pointer), self.word(stride));
-                let (high, stride) = (self.extract_bits(*pointer.get(1).ok_or_else(wrong)?, 0, 16, false), self.combine(Op::Shl, stride, Dword::Constant(16)));
+                let (high, stride) = (
+                    self.extract_bits(*pointer.get(1).ok_or_else(wrong)?, 0, 16, false),
+                    self.combine(Op::Shl, stride, Dword::Constant(16)),
+                );
                 let words = [pointer[0], self.combine(Op::Or, high, stride), self.word(records), self.word(flags)];
                 // In registers from the start, so that every access shares them.
-                let words = words.map(|word| if let Dword::Constant(_) = word { self.s(Isa::SMovB32, &[word]) } else { word });
-                words.into_iter().map(|word| if self.plan.is_divergent(value) { word } else { self.in_scalar(word) }).collect()
+                let words =
+                    words.map(|word| if let Dword::Constant(_) = word { self.s(Isa::SMovB32, &[word]) } else { word });
+                words
+                    .into_iter()
+                    .map(|word| if self.plan.is_divergent(value) { word } else { self.in_scalar(word) })
+                    .collect()
             }
             (Lowering::Buffer(is_indexed, op), _) => self.buffer(value, is_indexed, op)?.ok_or_else(wrong)?,
             (Lowering::ScheduleBarrier, _) => {
@@ -209,7 +242,9 @@ impl Selector<'_> {
                 Dwords::new()
             }
             (Lowering::Nothing, _) => Dwords::new(),
-            (Lowering::Input, _) if name == "amdgcn.wavefrontsize" => Dwords::from_slice(&[Dword::Constant(self.isa.lanes() as u32)]),
+            (Lowering::Input, _) if name == "amdgcn.wavefrontsize" => {
+                Dwords::from_slice(&[Dword::Constant(self.isa.lanes() as u32)])
+            }
             (Lowering::Input, _) => match self.input(name) {
                 Some(dwords) => dwords,
                 None => bail!("the intrinsic `llvm.{name}` is not supported on {}", self.machine.cpu.name),
@@ -225,7 +260,8 @@ impl Selector<'_> {
 
     fn one_instruction(&mut self, op: Isa, args: &[Value]) -> Option<Dwords> {
         let kinds = &op.info().types[2..];
-        let count = kinds.iter().filter(|&&kind| kind != Kind::None).count() + usize::from(matches!(op, Isa::VDivFmasF32 | Isa::VDivFmasF64));
+        let count = kinds.iter().filter(|&&kind| kind != Kind::None).count()
+            + usize::from(matches!(op, Isa::VDivFmasF32 | Isa::VDivFmasF64));
         let (operands, rest) = args.split_at_checked(count)?;
         let source = |(&arg, kind): (&Value, &Kind)| match kind {
             Kind::F16 | Kind::F32 | Kind::F64 if self.body.ty(arg).is_float() => self.whole_float_source(arg),
@@ -233,7 +269,9 @@ impl Selector<'_> {
         };
         let mut sources: SmallVec<[Source; 4]> = operands.iter().zip(kinds).map(source).collect();
         let shape = lanec_amd_isa::Inst::new(op, Form::Long);
-        let fits = |(source, slot): (&Source, Slot)| slot == Slot::Src3 || source.dwords.len() == shape.dwords(slot, self.isa).into();
+        let fits = |(source, slot): (&Source, Slot)| {
+            slot == Slot::Src3 || source.dwords.len() == shape.dwords(slot, self.isa).into()
+        };
         if !sources.iter().zip(Slot::SOURCES).all(fits) {
             return None;
         }
@@ -264,7 +302,10 @@ impl Selector<'_> {
     fn tied(&mut self, mut inst: mir::Inst, sources: [&[Dword]; 3], old: Dword) -> Dword {
         let (result, old) = (self.temps(Bank::Vector, 1), [self.in_vector(old)]);
         inst.flags.set(Flags::TIED, old[0] != Dword::Undefined);
-        self.push(inst, [&result, &[], sources[0], sources[1], sources[2], if old[0] == Dword::Undefined { &[] } else { &old }]);
+        self.push(
+            inst,
+            [&result, &[], sources[0], sources[1], sources[2], if old[0] == Dword::Undefined { &[] } else { &old }],
+        );
         result[0]
     }
 
@@ -281,7 +322,10 @@ impl Selector<'_> {
     fn move_across(&mut self, new: Dword, old: Option<Dword>, [control, rows, banks, bound]: [u32; 4]) -> Dword {
         let (mut inst, new) = (self.inst(Isa::VMovB32, Form::Dpp), self.all_in_vector(&[new]));
         let fields = [(Modifier::ROW_MASK, rows), (Modifier::BANK_MASK, banks), (Modifier::BOUND_CTRL, bound)];
-        (inst.imm, inst.modifiers) = (control, fields.into_iter().fold(inst.modifiers, |bits, (field, value)| with_modifier(bits, field, value)));
+        (inst.imm, inst.modifiers) = (
+            control,
+            fields.into_iter().fold(inst.modifiers, |bits, (field, value)| with_modifier(bits, field, value)),
+        );
         let writes_every_lane = rows == 15 && banks == 15 && bound == 1;
         self.tied(inst, [&new, &[], &[]], if writes_every_lane { Dword::Undefined } else { old.unwrap_or(new[0]) })
     }
@@ -297,19 +341,27 @@ impl Selector<'_> {
     /// MFMA and WMMA: two matrices, an accumulator, and constants around them.
     fn matrix(&mut self, op: Isa, value: Value) -> Result<Option<Dwords>> {
         let (args, is_wmma) = (self.body.args(value), op.format() != Format::Mfma);
-        let is_option = |position: usize| if is_wmma { self.body.ty(args[position]) == Type::I1 } else { position + 3 >= args.len() };
+        let is_option = |position: usize| {
+            if is_wmma { self.body.ty(args[position]) == Type::I1 } else { position + 3 >= args.len() }
+        };
         let (options, data): (Vec<usize>, Vec<usize>) = (0..args.len()).partition(|&position| is_option(position));
-        let options: Vec<u32> = options.into_iter().map(|position| self.immediate(args[position])).collect::<Result<_>>()?;
+        let options: Vec<u32> =
+            options.into_iter().map(|position| self.immediate(args[position])).collect::<Result<_>>()?;
         let data: Dwords = data.into_iter().flat_map(|position| self.get(args[position])).collect();
         let mut inst = self.inst(op, Form::Plain);
-        let [a, b, c] = [Slot::Src0, Slot::Src1, Slot::Src2].map(|slot| usize::from(lanec_amd_isa::Inst::new(op, Form::Plain).dwords(slot, self.isa)));
+        let [a, b, c] = [Slot::Src0, Slot::Src1, Slot::Src2]
+            .map(|slot| usize::from(lanec_amd_isa::Inst::new(op, Form::Plain).dwords(slot, self.isa)));
         if data.len() != a + b + c {
             return Ok(None);
         }
         let fields: &[(Modifier, u32)] = match options[..] {
             [] => &[],
-            [broadcast, block, swizzle] if !is_wmma => &[(Modifier::CBSZ, broadcast), (Modifier::ABID, block), (Modifier::BLGP, swizzle)],
-            [a_is_signed, b_is_signed, clamp] => &[(Modifier::NEG, a_is_signed | b_is_signed << 1), (Modifier::CLAMP, clamp)],
+            [broadcast, block, swizzle] if !is_wmma => {
+                &[(Modifier::CBSZ, broadcast), (Modifier::ABID, block), (Modifier::BLGP, swizzle)]
+            }
+            [a_is_signed, b_is_signed, clamp] => {
+                &[(Modifier::NEG, a_is_signed | b_is_signed << 1), (Modifier::CLAMP, clamp)]
+            }
             [upper_half] if is_wmma => &[(Modifier::OP_SEL, upper_half << 2)],
             _ => return Ok(None),
         };
@@ -326,11 +378,18 @@ impl Selector<'_> {
     /// The operands are the data, the resource, the index if there is one, two offsets and the cache policy.
     fn buffer(&mut self, value: Value, is_indexed: bool, op: BufferOp) -> Result<Option<Dwords>> {
         let &[ref front @ .., offset, scalar_offset, policy] = self.body.args(value) else { return Ok(None) };
-        let Some((front, index)) = front.len().checked_sub(is_indexed.into()).map(|at| front.split_at(at)) else { return Ok(None) };
-        let Some((data, resource)) = front.len().checked_sub(if self.body.ty(*front.last().unwrap_or(&offset)) == Type::I64 { 2 } else { 4 }).map(|at| front.split_at(at)) else {
+        let Some((front, index)) = front.len().checked_sub(is_indexed.into()).map(|at| front.split_at(at)) else {
             return Ok(None);
         };
-        let is_divergent = resource.iter().chain([&scalar_offset]).any(|&arg| self.plan.is_divergent_in(arg, self.block));
+        let Some((data, resource)) = front
+            .len()
+            .checked_sub(if self.body.ty(*front.last().unwrap_or(&offset)) == Type::I64 { 2 } else { 4 })
+            .map(|at| front.split_at(at))
+        else {
+            return Ok(None);
+        };
+        let is_divergent =
+            resource.iter().chain([&scalar_offset]).any(|&arg| self.plan.is_divergent_in(arg, self.block));
         ensure!(!is_divergent, "internal error: a buffer resource differs between lanes");
 
         let small = |[_, constant]: &[Value; 2]| self.body.as_constant(*constant).is_some_and(|bits| bits < 4096);
@@ -343,9 +402,11 @@ impl Selector<'_> {
         vector.extend_from_slice(&offset);
         let (resource, scalar_offset) = (self.gather(resource), self.word(scalar_offset));
         let mut address = Address::new(Format::Buffer, self.all_in_vector(&vector), constant as i64);
-        (address.base, address.scalar_offset) = (self.all_in_scalar(&resource), Dwords::from_slice(&[self.lane_operand(scalar_offset)]));
+        (address.base, address.scalar_offset) =
+            (self.all_in_scalar(&resource), Dwords::from_slice(&[self.lane_operand(scalar_offset)]));
         let returns = matches!(op, BufferOp::Atomic(_)) && self.uses[value.index()] != 0;
-        let (is_rdna, is_gfx942) = (!self.isa.generation.is_cdna(), self.isa.generation == lanec_amd_isa::Generation::Gfx942);
+        let (is_rdna, is_gfx942) =
+            (!self.isa.generation.is_cdna(), self.isa.generation == lanec_amd_isa::Generation::Gfx942);
         let bits = [
             (Modifier::OFFEN, !offset.is_empty()),
             (Modifier::IDXEN, is_indexed),
@@ -354,7 +415,8 @@ impl Selector<'_> {
             (Modifier::DLC, policy & 4 != 0 && is_rdna),
             (Modifier::SCC, policy & 16 != 0 && is_gfx942),
         ];
-        address.modifiers = bits.into_iter().fold(0, |modifiers, (bit, is_set)| with_modifier(modifiers, bit, is_set.into()));
+        address.modifiers =
+            bits.into_iter().fold(0, |modifiers, (bit, is_set)| with_modifier(modifiers, bit, is_set.into()));
         let flags = if policy >> 31 != 0 { Flags::ORDERS_MEMORY | Flags::HAS_EFFECTS } else { Flags::empty() };
 
         let bytes = self.moved_bytes(value, data);
@@ -368,9 +430,12 @@ impl Selector<'_> {
             }
             BufferOp::Atomic(rmw) => {
                 let (ty, dwords) = (self.body.ty(value), self.gather(data));
-                let Some((name, suffix)) = atomic_name(rmw, ty, 32 * self.result_dwords(value) as u32) else { return Ok(None) };
+                let Some((name, suffix)) = atomic_name(rmw, ty, 32 * self.result_dwords(value) as u32) else {
+                    return Ok(None);
+                };
                 let op = self.instruction_named(&format!("buffer_atomic_{name}_{suffix}"))?;
-                let flags = Flags::ORDERS_MEMORY | Flags::HAS_EFFECTS | if returns { Flags::TIED } else { Flags::empty() };
+                let flags =
+                    Flags::ORDERS_MEMORY | Flags::HAS_EFFECTS | if returns { Flags::TIED } else { Flags::empty() };
                 let mut found = self.access(op, &address, &dwords, if returns { dwords.len() } else { 0 }, flags);
                 found.resize(self.result_dwords(value), Dword::Undefined);
                 Some(found)

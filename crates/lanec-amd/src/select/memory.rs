@@ -65,10 +65,15 @@ const SCALAR_LOADS: [Isa; 5] = [Isa::SLoadB32, Isa::SLoadB64, Isa::SLoadB128, Is
 /// the launch. The scalar cache does not see vector stores, so only loads before there may use it.
 pub(super) fn first_write(cx: Context, body: &Body, plan: &Plan) -> (u32, Value) {
     let (start, nowhere) = (Value::new(0), (u32::MAX, Value::NONE));
-    let is_global = |pointer: Value| !matches!(body.ty(pointer).address_space(), AddressSpace::SHARED | AddressSpace::PRIVATE);
+    let is_global =
+        |pointer: Value| !matches!(body.ty(pointer).address_space(), AddressSpace::SHARED | AddressSpace::PRIVATE);
     let writes = |&value: &Value| match body.op(value) {
         Op::Load | Op::Store | Op::AtomicRmw | Op::CmpXchg if !is_global(body.arg(value, 0)) => false,
-        Op::Intrinsic if cx.module.intrinsics[IntrinsicId::from_u32(body[value].imm)].name.starts_with("amdgcn.sched") => false,
+        Op::Intrinsic
+            if cx.module.intrinsics[IntrinsicId::from_u32(body[value].imm)].name.starts_with("amdgcn.sched") =>
+        {
+            false
+        }
         _ => cx.module.effects(body[value]).contains(Effects::WRITES),
     };
     let first = plan.order.iter().find_map(|&block| Some((block, body[block].insts.iter().copied().find(writes)?)));
@@ -89,7 +94,8 @@ impl Selector<'_> {
         // Two operands of an LDS instruction are two slots.
         let has_two = address.format == Format::Ds && op.info().types[4] != lanec_amd_isa::Type::None;
         let (first, second) = data.split_at(if has_two { data.len() / 2 } else { data.len() });
-        let (first, second) = (self.all_in_vector(first), if has_two { self.all_in_vector(second) } else { address.base.clone() });
+        let (first, second) =
+            (self.all_in_vector(first), if has_two { self.all_in_vector(second) } else { address.base.clone() });
         self.push(inst, [&result, &[], &address.vector, &first, &second, &address.scalar_offset]);
         result
     }
@@ -97,14 +103,17 @@ impl Selector<'_> {
     /// Loads `bytes` bytes: 1, 2, or one to four dwords.
     pub fn load_bytes(&mut self, address: &Address, bytes: usize, signed: bool, flags: Flags) -> Dwords {
         let family = family(address.format);
-        let op = if bytes < 4 { family.narrow_loads[bytes - 1][usize::from(signed)] } else { family.loads[bytes / 4 - 1] };
+        let op =
+            if bytes < 4 { family.narrow_loads[bytes - 1][usize::from(signed)] } else { family.loads[bytes / 4 - 1] };
         self.access(op, address, &[], bytes.div_ceil(4), flags)
     }
 
     /// Stores one to four dwords, or the `narrow` lowest bytes of a value.
     pub fn store_bytes(&mut self, address: &Address, data: &[Dword], narrow: Option<(Value, usize)>, flags: Flags) {
         let (family, flags) = (family(address.format), flags | Flags::HAS_EFFECTS);
-        let Some((value, bytes)) = narrow else { return drop(self.access(family.stores[data.len() - 1], address, data, 0, flags)) };
+        let Some((value, bytes)) = narrow else {
+            return drop(self.access(family.stores[data.len() - 1], address, data, 0, flags));
+        };
         let shifted = self.peek(value, Op::LShr).filter(|&[_, amount]| self.body.as_constant(amount) == Some(16));
         let (word, is_upper) = match shifted {
             Some([whole, _]) => (self.word(whole), true),
@@ -121,7 +130,11 @@ impl Selector<'_> {
 
     /// How many dwords one instruction moves at most. Scratch behind a buffer resource interleaves the lanes' dwords.
     fn widest(&mut self, pointer: Value) -> usize {
-        if self.body.ty(pointer).address_space() == AddressSpace::PRIVATE && self.stack().resource.is_some() { 1 } else { 4 }
+        if self.body.ty(pointer).address_space() == AddressSpace::PRIVATE && self.stack().resource.is_some() {
+            1
+        } else {
+            4
+        }
     }
 
     /// The paired LDS instruction's address for dwords that are aligned only to half their size.
@@ -147,9 +160,11 @@ impl Selector<'_> {
         if space == AddressSpace::PARAM && self.load_argument(value) {
             return Ok(());
         }
-        let (count, narrow) = (self.result_dwords(value), self.results(value).next().and_then(|first| self.narrow_bytes(access, first)));
+        let (count, narrow) =
+            (self.result_dwords(value), self.results(value).next().and_then(|first| self.narrow_bytes(access, first)));
         let is_constant = access.invariant() || matches!(space, AddressSpace::CONSTANT | AddressSpace::PARAM);
-        let is_unwritten = space == AddressSpace::GLOBAL && (is_constant || (self.plan.position(self.block), value) < self.first_write);
+        let is_unwritten = space == AddressSpace::GLOBAL
+            && (is_constant || (self.plan.position(self.block), value) < self.first_write);
         if access.is_plain()
             && (is_unwritten || matches!(space, AddressSpace::CONSTANT | AddressSpace::PARAM))
             && !self.plan.is_divergent_in(pointer, self.block)
@@ -160,12 +175,20 @@ impl Selector<'_> {
         }
 
         let (mut loaded, widest) = (Dwords::new(), self.widest(pointer));
-        let flags = self.before_access(value, space) | if is_constant && access.is_plain() { Flags::INVARIANT } else { Flags::empty() };
+        let flags = self.before_access(value, space)
+            | if is_constant && access.is_plain() { Flags::INVARIANT } else { Flags::empty() };
         while loaded.len() < count {
-            let (mut address, dwords) = (self.address(pointer, 4 * loaded.len() as i64)?, widest.min(count - loaded.len()));
+            let (mut address, dwords) =
+                (self.address(pointer, 4 * loaded.len() as i64)?, widest.min(count - loaded.len()));
             address.modifiers |= self.cache_policy(value, address.format);
             loaded.extend(match self.in_halves(&address, access, dwords) {
-                Some(halves) => self.access(if dwords == 2 { Isa::DsLoad2addrB32 } else { Isa::DsLoad2addrB64 }, &halves, &[], dwords, flags),
+                Some(halves) => self.access(
+                    if dwords == 2 { Isa::DsLoad2addrB32 } else { Isa::DsLoad2addrB64 },
+                    &halves,
+                    &[],
+                    dwords,
+                    flags,
+                ),
                 None => self.load_bytes(&address, narrow.unwrap_or(4 * dwords), access.signed(), flags),
             });
         }
@@ -185,27 +208,37 @@ impl Selector<'_> {
         let pointer = self.get(base);
         let loaded = self.scalar_load(pointer, offset - within, count);
         Some(match narrow {
-            Some(bytes) => Dwords::from_slice(&[self.extract_bits(loaded[0], 8 * within as u32, 8 * bytes as u32, access.signed())]),
+            Some(bytes) => Dwords::from_slice(&[self.extract_bits(
+                loaded[0],
+                8 * within as u32,
+                8 * bytes as u32,
+                access.signed(),
+            )]),
             None => loaded,
         })
     }
 
     /// Loads 1, 2, 4, 8 or 16 dwords of unchanging memory from a uniform address.
     pub fn scalar_load(&mut self, pointer: Dwords, offset: i64, count: usize) -> Dwords {
-        let pointer = pointer.iter().map(|&dword| if self.is_vector(dword) { self.in_scalar(dword) } else { dword }).collect();
+        let pointer =
+            pointer.iter().map(|&dword| if self.is_vector(dword) { self.in_scalar(dword) } else { dword }).collect();
         // The hardware drops the low two bits of base and offset apart.
         let (pointer, offset) = self.within_reach(pointer, offset, if offset % 4 == 0 { 0..1 << 20 } else { 0..1 });
         let (pointer, loaded) = (self.all_in_scalar(&pointer), self.temps(Bank::Scalar, count));
         let mut inst = self.inst(SCALAR_LOADS[count.ilog2() as usize], Form::Plain);
         (inst.imm, inst.flags) = (offset as u32, Flags::INVARIANT);
         let no_register = [Dword::Fixed(Operand::NULL)];
-        self.push(inst, [&loaded, &[], &pointer, if self.isa.generation.is_cdna() { &[] } else { &no_register }, &[], &[]]);
+        self.push(
+            inst,
+            [&loaded, &[], &pointer, if self.isa.generation.is_cdna() { &[] } else { &no_register }, &[], &[]],
+        );
         loaded
     }
 
     pub fn store(&mut self, value: Value) -> Result<()> {
         let (access, args) = (self.body[value].access(), self.body.args(value));
-        let (space, data, widest) = (self.body.ty(args[0]).address_space(), self.gather(&args[1..]), self.widest(args[0]));
+        let (space, data, widest) =
+            (self.body.ty(args[0]).address_space(), self.gather(&args[1..]), self.widest(args[0]));
         let (narrow, flags) = (self.narrow_bytes(access, args[1]), self.before_access(value, space));
         for (at, dwords) in (0..).step_by(4 * widest).zip(data.chunks(widest)) {
             let mut address = self.address(args[0], at)?;

@@ -53,10 +53,16 @@ pub(crate) fn spread(cx: Context, body: &Body, value: Value) -> Spread {
     let inst = body[value];
     match inst.op {
         // Each lane has its own memory at the same private address.
-        Op::Load if matches!(body.ty(body.arg(value, 0)).address_space(), AddressSpace::PRIVATE | AddressSpace::GENERIC) => Spread::Divergent,
+        Op::Load
+            if matches!(body.ty(body.arg(value, 0)).address_space(), AddressSpace::PRIVATE | AddressSpace::GENERIC) =>
+        {
+            Spread::Divergent
+        }
         Op::AtomicRmw | Op::CmpXchg => Spread::Divergent,
         Op::Intrinsic => intrinsics::spread(&cx.module.intrinsics[IntrinsicId::from_u32(inst.imm)]),
-        Op::Param | Op::ParamAddress | Op::Call | Op::InlineAsm | Op::Alloca | Op::StackSave => abi::spread(cx, body, value),
+        Op::Param | Op::ParamAddress | Op::Call | Op::InlineAsm | Op::Alloca | Op::StackSave => {
+            abi::spread(cx, body, value)
+        }
         _ => Spread::AsOperands,
     }
 }
@@ -132,13 +138,20 @@ impl Selector<'_> {
             Load => return self.load(value),
             Store => return self.store(value),
             AtomicRmw | CmpXchg => return self.atomic(value),
-            Fence => return Ok(self.fence(inst.access())),
+            Fence => {
+                self.fence(inst.access());
+                return Ok(());
+            }
             Intrinsic => return self.intrinsic(value),
             Call | InlineAsm | Alloca | StackSave | StackRestore | Trap => return self.convention(value),
-            AddLimbs | SubLimbs => return Ok(self.limbs(value)),
-            Frexp => return Ok(self.frexp(value)),
+            AddLimbs | SubLimbs => self.limbs(value),
+            Frexp => self.frexp(value),
             Bitcast | Bounded => self.get(args[0]),
-            Freeze => self.get(args[0]).into_iter().map(|dword| if dword == Dword::Undefined { values::ZERO } else { dword }).collect(),
+            Freeze => self
+                .get(args[0])
+                .into_iter()
+                .map(|dword| if dword == Dword::Undefined { values::ZERO } else { dword })
+                .collect(),
             AddrSpaceCast => self.cast_address(value)?,
             Select => self.select(value),
             ICmp | FCmp | IsFloatClass => self.compare(value),
@@ -148,7 +161,7 @@ impl Selector<'_> {
             _ if self.dword_count(inst.ty) == 2 => self.wide(value)?,
             _ => Dwords::from_slice(&[self.integer(value)?]),
         };
-        self.define(value, &dwords);
+        self.define_results(value, &dwords);
         Ok(())
     }
 }

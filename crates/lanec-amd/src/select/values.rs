@@ -95,7 +95,10 @@ impl Selector<'_> {
             // A scalar register has only the last round's value, and each lane must keep that of its own last round.
             let kept = match self.body.ty(value) {
                 Type::I1 => Dwords::from_slice(&[self.one_where(dwords)]),
-                _ => own[..dwords.len()].iter().map(|&dword| if let Dword::Temp(_) = dword { self.in_vector(dword) } else { dword }).collect(),
+                _ => own[..dwords.len()]
+                    .iter()
+                    .map(|&dword| if let Dword::Temp(_) = dword { self.in_vector(dword) } else { dword })
+                    .collect(),
             };
             self.kept_per_lane.insert(value, kept);
         }
@@ -129,7 +132,8 @@ impl Selector<'_> {
     /// Whether a value is uniform and needs no VGPR.
     #[inline]
     pub fn is_scalar(&self, value: Value) -> bool {
-        !self.plan.is_divergent_in(value, self.block) && self.values[value.index()].iter().all(|&dword| !self.is_vector(dword))
+        !self.plan.is_divergent_in(value, self.block)
+            && self.values[value.index()].iter().all(|&dword| !self.is_vector(dword))
     }
 
     /// Whether the scalar unit can have all the operands of an instruction.
@@ -152,7 +156,11 @@ impl Selector<'_> {
     /// A uniform dword in an SGPR, or undefined.
     #[inline]
     pub fn in_scalar(&mut self, dword: Dword) -> Dword {
-        if self.is_vector(dword) || matches!(dword, Dword::Constant(_)) { self.moved(dword, Bank::Scalar) } else { dword }
+        if self.is_vector(dword) || matches!(dword, Dword::Constant(_)) {
+            self.moved(dword, Bank::Scalar)
+        } else {
+            dword
+        }
     }
 
     /// An operand in VGPRs. A dword that it has twice gets two.
@@ -169,8 +177,16 @@ impl Selector<'_> {
         let mut moved = Dwords::new();
         for &dword in dwords {
             // A constant that several operands share would have to be copied into each.
-            let own = if dwords.len() > 1 && matches!(dword, Dword::Constant(_)) { self.s(Isa::SMovB32, &[dword]) } else { self.in_scalar(dword) };
-            moved.push(if own != Dword::Undefined && moved.contains(&own) { self.s(Isa::SMovB32, &[own]) } else { own });
+            let own = if dwords.len() > 1 && matches!(dword, Dword::Constant(_)) {
+                self.s(Isa::SMovB32, &[dword])
+            } else {
+                self.in_scalar(dword)
+            };
+            moved.push(if own != Dword::Undefined && moved.contains(&own) {
+                self.s(Isa::SMovB32, &[own])
+            } else {
+                own
+            });
         }
         self.with_a_register(moved, Bank::Scalar)
     }
@@ -207,7 +223,9 @@ impl Selector<'_> {
     /// The same, if `value` is also of this block and has no other user, so that it goes when it is folded in.
     #[inline]
     pub fn absorb<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
-        self.body.matches(value, op).filter(|_| self.uses[value.index()] == 1 && self.plan.homes[value.index()] == self.block)
+        self.body
+            .matches(value, op)
+            .filter(|_| self.uses[value.index()] == 1 && self.plan.homes[value.index()] == self.block)
     }
 
     /// A value without the instructions that only rename it.

@@ -1,7 +1,7 @@
 //! What is left of 64-bit integers once the shared passes have split the rest: sums, shifts and widening products.
 
 use lanec_amd_isa::{Generation, Op as Isa};
-use lanec_ir::{Op, Result, Value, bail};
+use lanec_ir::{EntityRef, Op, Result, Value, bail};
 
 use super::Selector;
 use super::values::{Dword, Dwords, ZERO};
@@ -15,7 +15,12 @@ impl Selector<'_> {
             Op::ZExt => Dwords::from_buf([x[0], ZERO]),
             Op::SExt => Dwords::from_buf([x[0], self.combine(Op::AShr, x[0], Dword::Constant(31))]),
             Op::SignExtendLow => Dwords::from_buf([x[0], self.extract_bits(x[1], 0, inst.imm - 32, true)]),
-            Op::Add | Op::PtrAdd if let Some(fused) = self.product_and_sum(args[0], args[1]).or_else(|| self.product_and_sum(args[1], args[0])) => fused,
+            Op::Add | Op::PtrAdd
+                if let Some(fused) =
+                    self.product_and_sum(args[0], args[1]).or_else(|| self.product_and_sum(args[1], args[0])) =>
+            {
+                fused
+            }
             Op::Add | Op::PtrAdd | Op::Sub => {
                 let y = self.get(args[1]);
                 self.sum(inst.op != Op::Sub, &x, &y)
@@ -45,7 +50,10 @@ impl Selector<'_> {
             && (2..1 << 31).contains(&factor)
         {
             let low = self.combine(Op::Shl, x, Dword::Constant(factor.ilog2()));
-            return Dwords::from_buf([low, self.combine(if signed { Op::AShr } else { Op::LShr }, x, Dword::Constant(32 - factor.ilog2()))]);
+            return Dwords::from_buf([
+                low,
+                self.combine(if signed { Op::AShr } else { Op::LShr }, x, Dword::Constant(32 - factor.ilog2())),
+            ]);
         }
         if self.has_scalar_operands(value) {
             return [Op::Mul, if signed { Op::SMulHigh } else { Op::UMulHigh }].map(|op| self.combine(op, x, y)).into();
@@ -70,7 +78,8 @@ impl Selector<'_> {
 
     /// `x * y + addend`, to 64 bits.
     pub fn multiply_add_wide(&mut self, signed: bool, x: Dword, y: Dword, addend: &[Dword]) -> Dwords {
-        let result = self.valu(if signed { Isa::VMadI64I32 } else { Isa::VMadU64U32 }, &mut [x.into(), y.into(), addend.into()]);
+        let result =
+            self.valu(if signed { Isa::VMadI64I32 } else { Isa::VMadU64U32 }, &mut [x.into(), y.into(), addend.into()]);
         // gfx11 can overwrite an operand of this instruction before reading it.
         if self.isa.generation == Generation::Gfx11 {
             self.last().flags |= Flags::EARLY_CLOBBER;
@@ -86,11 +95,16 @@ impl Selector<'_> {
             result.push(self.combine(if adds { Op::Add } else { Op::Sub }, x, y));
         } else if !x.iter().chain(y).any(|&dword| self.is_vector(dword)) {
             let ops = if adds { [Isa::SAddU32, Isa::SAddcU32] } else { [Isa::SSubU32, Isa::SSubbU32] };
-            let steps: Vec<_> = (0..x.len()).map(|at| self.scalar_operands(ops[at.min(1)], &[&x[at..=at], &y[at..=at]])).collect();
+            let steps: Vec<_> =
+                (0..x.len()).map(|at| self.scalar_operands(ops[at.min(1)], &[&x[at..=at], &y[at..=at]])).collect();
             for (at, step) in steps.into_iter().enumerate() {
                 result.extend(self.push_scalar(step, if at == 0 { Flags::empty() } else { Flags::READS_SCC }));
             }
-        } else if adds && self.isa.generation == Generation::Gfx942 && x.len() == 2 && [x, y].iter().all(|side| self.is_one_operand(side)) {
+        } else if adds
+            && self.isa.generation == Generation::Gfx942
+            && x.len() == 2
+            && [x, y].iter().all(|side| self.is_one_operand(side))
+        {
             result.extend(self.valu(Isa::VLshlAddU64, &mut [x.into(), ZERO.into(), y.into()]));
         } else {
             let ops = if adds { [Isa::VAddCoU32, Isa::VAddCoCiU32] } else { [Isa::VSubCoU32, Isa::VSubCoCiU32] };
@@ -107,15 +121,15 @@ impl Selector<'_> {
 
     /// Whether two dwords can be a 64-bit operand as they are.
     fn is_one_operand(&self, dwords: &[Dword]) -> bool {
-        let are_temps = dwords.iter().all(|dword| matches!(dword, Dword::Temp(_))) && self.is_vector(dwords[0]) == self.is_vector(dwords[1]);
+        let are_temps = dwords.iter().all(|dword| matches!(dword, Dword::Temp(_)))
+            && self.is_vector(dwords[0]) == self.is_vector(dwords[1]);
         are_temps || super::emit::inline(dwords, lanec_amd_isa::Type::B64).is_some()
     }
 
     /// `AddLimbs` or `SubLimbs`.
-    pub fn limbs(&mut self, value: Value) {
+    pub fn limbs(&mut self, value: Value) -> Dwords {
         let operands = self.gather(self.body.args(value));
         let (x, y) = operands.split_at(operands.len() / 2);
-        let result = self.sum(self.body.op(value) == Op::AddLimbs, x, y);
-        self.define_results(value, &result);
+        self.sum(self.body.op(value) == Op::AddLimbs, x, y)
     }
 }

@@ -33,7 +33,9 @@ pub(super) fn add_dispatch_headers(body: &mut Body) {
             return;
         }
         for members in cycles {
-            let into = |&to: &Block| cfg.predecessors(to).iter().map(move |&from| (from, to)).filter(|&(from, to)| is_kept(from, to));
+            let into = |&to: &Block| {
+                cfg.predecessors(to).iter().map(move |&from| (from, to)).filter(|&(from, to)| is_kept(from, to))
+            };
             let is_entry = |to: &&Block| into(to).any(|(from, to)| component[from.index()] != component[to.index()]);
             funnel(body, &members.iter().filter(is_entry).flat_map(into).collect::<Vec<_>>());
         }

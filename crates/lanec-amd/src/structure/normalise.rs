@@ -12,14 +12,23 @@ fn terminate(body: &mut Body, block: Block, condition: Option<Value>, successors
 }
 
 /// Ends `block` with a search of sorted cases, and gives each edge that this makes to a case's block.
-fn search(body: &mut Body, block: Block, tested: Value, cases: &[(u64, Block)], default: Block, origin: Origin) -> Vec<(Block, Block)> {
+fn search(
+    body: &mut Body,
+    block: Block,
+    tested: Value,
+    cases: &[(u64, Block)],
+    default: Block,
+    origin: Origin,
+) -> Vec<(Block, Block)> {
     let (mut pending, mut edges) = (vec![(block, cases)], Vec::new());
     while let Some((block, cases)) = pending.pop() {
         let is_linear = cases.len() <= LINEAR_CASES;
         let (lower, upper) = cases.split_at(if is_linear { 1 } else { cases.len() / 2 });
-        let (predicate, bound) = if is_linear { (IntPredicate::Eq, lower[0].0) } else { (IntPredicate::Ult, upper[0].0) };
+        let (predicate, bound) =
+            if is_linear { (IntPredicate::Eq, lower[0].0) } else { (IntPredicate::Ult, upper[0].0) };
         let bound = body.constant(body.ty(tested), bound);
-        let holds = body.append(block, Inst::new(Op::ICmp, Type::I1).with_imm(predicate as u32), &[tested, bound], origin);
+        let holds =
+            body.append(block, Inst::new(Op::ICmp, Type::I1).with_imm(predicate as u32), &[tested, bound], origin);
         let settled = [is_linear.then_some(lower[0].1), upper.is_empty().then_some(default)];
         let mut successors = [block; 2];
         for ((successor, settled), rest) in successors.iter_mut().zip(settled).zip([lower, upper]) {
@@ -50,7 +59,8 @@ pub(super) fn lower_switches(body: &mut Body) {
         edges.sort_unstable();
         for edges in edges.chunk_by(|x, y| x.0 == y.0) {
             for phi in body.phis(edges[0].0).to_vec() {
-                let (replaced, mut incoming): (Vec<_>, Vec<_>) = body.incoming(phi).partition(|&(from, _)| from == block);
+                let (replaced, mut incoming): (Vec<_>, Vec<_>) =
+                    body.incoming(phi).partition(|&(from, _)| from == block);
                 incoming.extend(edges.iter().map(|&(_, from)| (from, replaced[0].1)));
                 set_incoming(body, phi, incoming);
             }
@@ -102,7 +112,8 @@ pub(super) fn unify_exits(body: &mut Body) -> Block {
     let results: Vec<Value> = (0..model.map_or(0, |model| body.args(model).len()))
         .map(|position| {
             let undefined = body.undef(body.ty(body.arg(model.unwrap_or(Value::NONE), position)));
-            let result = |&block: &Block| (block, body.args(body.terminator(block)).get(position).copied().unwrap_or(undefined));
+            let result =
+                |&block: &Block| (block, body.args(body.terminator(block)).get(position).copied().unwrap_or(undefined));
             let incoming = ends.iter().map(result).collect();
             let phi = body.append(exit, Inst::new(Op::Phi, body.ty(undefined)), &[], Origin::default());
             set_incoming(body, phi, incoming);
@@ -138,7 +149,8 @@ pub(super) fn funnel(body: &mut Body, edges: &[(Block, Block)]) -> Block {
     for &to in &targets {
         for phi in body.phis(to).to_vec() {
             let undefined = body.undef(body.ty(phi));
-            let (mut moved, mut kept) = (edges.iter().map(|&(from, _)| (from, undefined)).collect::<Vec<_>>(), Vec::new());
+            let (mut moved, mut kept) =
+                (edges.iter().map(|&(from, _)| (from, undefined)).collect::<Vec<_>>(), Vec::new());
             for (from, value) in body.incoming(phi) {
                 match edges.binary_search(&(from, to)) {
                     Ok(index) => moved[index].1 = value,
@@ -162,7 +174,11 @@ pub(super) fn funnel(body: &mut Body, edges: &[(Block, Block)]) -> Block {
         set_incoming(body, phi, kept);
     }
     for (from, to) in edges {
-        body[from].successors.iter_mut().filter(|successor| **successor == to).for_each(|successor| *successor = funnel);
+        body[from]
+            .successors
+            .iter_mut()
+            .filter(|successor| **successor == to)
+            .for_each(|successor| *successor = funnel);
     }
     funnel
 }

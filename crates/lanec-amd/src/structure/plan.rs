@@ -54,7 +54,10 @@ impl Plan {
         }
         let mut plan = Self {
             waiting: vec![Targets::new(); order.len()],
-            is_divergent: body.values().map(|value| body.op(value).is_leaf() && spread(cx, body, value) == Spread::Divergent).collect(),
+            is_divergent: body
+                .values()
+                .map(|value| body.op(value).is_leaf() && spread(cx, body, value) == Spread::Divergent)
+                .collect(),
             is_divergent_loop: vec![false; loops.iter().count()],
             homes: body.homes(),
             changed: true,
@@ -121,11 +124,16 @@ impl Plan {
     /// They can then all be parked for it at once, and simply be switched off as each gets there.
     pub fn reunion(&self, body: &Body, block: Block) -> Option<u32> {
         let at = self.position(block);
-        let entered = self.order.get(at as usize + 1).and_then(|&next| self.loops.of(next).filter(|&of| self.loops.header(of) == next));
+        let entered = self
+            .order
+            .get(at as usize + 1)
+            .and_then(|&next| self.loops.of(next).filter(|&of| self.loops.header(of) == next));
         let meeting = match entered {
             Some(entered) if self.is_divergent_loop[entered.index()] => {
-                let latch = self.cfg.predecessors(self.loops.header(entered)).iter().map(|&from| self.position(from)).max()?;
-                std::iter::successors(Some(at + 1), |&next| self.meeting.get(next as usize).copied()).find(|&next| next > latch)?
+                let latch =
+                    self.cfg.predecessors(self.loops.header(entered)).iter().map(|&from| self.position(from)).max()?;
+                std::iter::successors(Some(at + 1), |&next| self.meeting.get(next as usize).copied())
+                    .find(|&next| next > latch)?
             }
             _ if self.ends_divergently(body, block) => self.meeting[at as usize],
             _ => return None,
@@ -147,7 +155,8 @@ impl Plan {
                 Spread::Uniform => false,
                 Spread::Divergent => true,
                 Spread::AsOperands => {
-                    body.op(value) == Op::Phi && self.is_awaited(block) || body.args(value).iter().any(|&arg| self.is_divergent_in(arg, block))
+                    body.op(value) == Op::Phi && self.is_awaited(block)
+                        || body.args(value).iter().any(|&arg| self.is_divergent_in(arg, block))
                 }
             };
             self.is_divergent[value.index()] = is_divergent;

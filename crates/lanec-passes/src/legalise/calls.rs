@@ -176,7 +176,8 @@ impl Legaliser<'_> {
                 members.push((member, result_types.len()));
             });
         }
-        let data = self.old.args(old).first().filter(|_| inst.ty == Type::VOID).map_or(inst.ty, |&arg| self.old.ty(arg));
+        let data =
+            self.old.args(old).first().filter(|_| inst.ty == Type::VOID).map_or(inst.ty, |&arg| self.old.ty(arg));
         let flags = if data.element() == Type::I8 && data.lanes() == 1 { Flags::ON_ONE_BYTE } else { Flags::empty() };
         let results = self.sweep.b.emit_results(inst.with_flags(flags), &args, &result_types);
         let (mut pieces, mut start) = (Pieces::new(), 0);

@@ -107,7 +107,9 @@ fn integer_to_float(b: &mut Builder, inst: Inst, x: &Number) -> Value {
     }
     let toward_zero = Inst::new(inst.op, Type::F32).with_imm(Rounding::TowardZero as u32);
     // An `i32` that `float` has to round is beyond the range of `half` anyway.
-    let is_harmless = b.known(value).unsigned_bits() <= 24 || signed && b.known(value).signed_bits() <= 25 || to == Type::F16 && b.width(value) == 32;
+    let is_harmless = b.known(value).unsigned_bits() <= 24
+        || signed && b.known(value).signed_bits() <= 25
+        || to == Type::F16 && b.width(value) == 32;
     let single = if is_harmless {
         b.cast(inst.op, Type::F32, value)
     } else if b.cx.target.supports(toward_zero, b.ty(value)) {
@@ -160,7 +162,8 @@ fn float_to_integer(b: &mut Builder, to: Type, x: Value, signed: bool) -> Number
     if is_short || bits <= 64 {
         let inst = Inst::new(op, if is_short { Type::I32 } else { Type::I64 });
         let x = if b.width(x) == 16 && !b.cx.target.supports(inst, b.ty(x)) { extend(b, Type::F32, x) } else { x };
-        let whole = if b.cx.target.supports(inst, b.ty(x)) { b.emit(inst, &[x]) } else { float_to_halves(b, x, signed) };
+        let whole =
+            if b.cx.target.supports(inst, b.ty(x)) { b.emit(inst, &[x]) } else { float_to_halves(b, x, signed) };
         return Number::single(inst.ty, whole).resize(b, bits, Fill::for_signed(signed));
     }
     // The significand is shifted by the exponent, one way or the other.

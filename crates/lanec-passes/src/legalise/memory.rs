@@ -36,7 +36,8 @@ fn for_each_vector(
     while let Some(&first) = chunks.first() {
         let vector;
         let widest = if access.is_atomic() { u64::MAX } else { b.cx.target.widest_access(space) };
-        (vector, chunks) = chunks.split_at(abi::vector_length(chunks, b.cx.target.usable_alignment(space, access.align()), widest));
+        (vector, chunks) =
+            chunks.split_at(abi::vector_length(chunks, b.cx.target.usable_alignment(space, access.align()), widest));
         let address = b.offset(pointer, first.offset as i64);
         visit(b, address, chunk_access(b, access, first), vector);
     }

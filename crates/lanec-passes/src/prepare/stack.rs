@@ -47,7 +47,8 @@ pub(super) fn copy_by_value_params(cx: Context, body: &mut Body) -> bool {
         };
         let incoming = body.leaf(Op::ParamAddress, Type::pointer(AddressSpace::PARAM), position as u64);
         let has_address = cx.target.supports(Inst::new(Op::AddrSpaceCast, param.ty), body.ty(incoming));
-        let stays = param.flags.contains(ParamFlags::GRID_CONSTANT) || param.flags.contains(ParamFlags::READ_ONLY) && has_address;
+        let stays = param.flags.contains(ParamFlags::GRID_CONSTANT)
+            || param.flags.contains(ParamFlags::READ_ONLY) && has_address;
         copies[position] = if cx.function.is_kernel() && stays {
             add(body, Inst::new(Op::AddrSpaceCast, param.ty), &[incoming])
         } else {
