@@ -55,6 +55,8 @@ pub(super) struct Assembler<'a> {
     pub kernel: Option<&'a str>,
     /// The names that `.local` keeps `.comm` from exporting.
     pub locals: HashSet<&'a str>,
+    /// The sections of code that have been seen.
+    pub entered: HashSet<&'a str>,
     line: usize,
     symbols: HashMap<&'a str, usize>,
     variables: HashMap<&'a str, &'a str>,
@@ -140,6 +142,7 @@ impl<'a> Assembler<'a> {
             module: Module { target, version: 6, sections, symbols: Vec::new(), metadata: None },
             section: Some(0),
             kernel: None,
+            entered: HashSet::new(),
             locals: HashSet::new(),
             line: 0,
             symbols: HashMap::new(),

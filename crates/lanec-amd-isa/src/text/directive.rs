@@ -6,6 +6,7 @@ use crate::object::{Binding, Definition, Descriptor, Section, SectionKind, Symbo
 
 /// `s_nop 0`, which pads code.
 const NOP: i64 = 0xbf80_0000;
+const CACHE_LINE: i64 = 64;
 const MAX_SECTION_BYTES: i64 = 1 << 30;
 const MAX_ALIGN: i64 = 1 << 20;
 
@@ -58,8 +59,8 @@ impl<'a> Assembler<'a> {
             None => Ok(default),
         };
         match (directive, &arguments[..]) {
-            (".text" | ".data" | ".rodata" | ".bss", _) => self.switch(directive, ""),
-            (".section", [section, rest @ ..]) => self.switch(section.trim_matches('"'), rest.first().unwrap_or(&"")),
+            (".text" | ".data" | ".rodata" | ".bss", _) => self.enter(directive, "")?,
+            (".section", [section, rest @ ..]) => self.enter(section.trim_matches('"'), rest.first().unwrap_or(&""))?,
             (".set" | ".equ", [variable, expression]) => self.assign(name(variable)?, expression)?,
             (".globl" | ".global", _) => self.mark(&arguments, |symbol| symbol.binding = Binding::Global)?,
             (".weak", _) => self.mark(&arguments, |symbol| symbol.binding = Binding::Weak)?,
@@ -120,6 +121,16 @@ impl<'a> Assembler<'a> {
             yaml_serde::from_str(&yaml.join("\n")).map_err(|error| format!("the metadata is not valid: {error}"))?;
         self.module.metadata = Some(metadata);
         Ok(())
+    }
+
+    /// Each section of code starts on a cache line within `.text`, so that its loops are padded as they would be alone.
+    fn enter(&mut self, name: &'a str, flags: &str) -> Result<(), String> {
+        self.switch(name, flags);
+        if name.starts_with(".text") && self.entered.insert(name) && (name != ".text" || self.entered.len() > 1) {
+            self.align(CACHE_LINE, None)
+        } else {
+            Ok(())
+        }
     }
 
     /// `.text.f` becomes part of `.text`, and so on, as a linker would have it.
