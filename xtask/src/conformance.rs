@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::peers::{OPT, Peer};
 use crate::sample::{self, Sample};
-use crate::{folder, nvidia, simulate};
+use crate::{amd, folder, nvidia, simulate};
 
 /// Something that must hold of each sample of some kind.
 pub struct Check {
@@ -19,8 +19,14 @@ pub struct Check {
     pub run: fn(&Sample, &Path) -> Result<()>,
 }
 
-const CHECKS: &[Check] =
-    &[nvidia::ASSEMBLES, simulate::INTERPRETED, simulate::CALIBRATED, simulate::COMPILED, simulate::AGREES];
+const CHECKS: &[Check] = &[
+    nvidia::ASSEMBLES,
+    simulate::INTERPRETED,
+    simulate::CALIBRATED,
+    simulate::COMPILED,
+    simulate::AGREES,
+    amd::CALIBRATION,
+];
 
 /// The project's own samples, from its root.
 const OWN_SAMPLES: &[&str] = &["examples", "xtask/samples"];
@@ -30,6 +36,7 @@ pub fn run(mut directories: Vec<PathBuf>) -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     directories.extend(OWN_SAMPLES.iter().map(|directory| root.join(directory)));
     let samples = sample::find(&directories)?;
+    amd::check_table()?;
     let failures: usize = CHECKS.iter().map(|check| run_check(check, &samples)).sum();
     folder::run()?;
     ensure!(failures == 0, "{failures} checks failed");

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the checks that need other tools than Rust.
 
+mod amd;
 mod conformance;
 mod folder;
 mod gpu;

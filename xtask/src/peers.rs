@@ -12,6 +12,8 @@ pub struct Peer {
 
 pub const LLC: Peer = Peer { program: "llc", package: "LLVM 22" };
 pub const OPT: Peer = Peer { program: "opt", package: "LLVM 22" };
+pub const LLVM_MC: Peer = Peer { program: "llvm-mc", package: "LLVM 22" };
+pub const LLD: Peer = Peer { program: "ld.lld", package: "LLVM 22's lld" };
 pub const PTXAS: Peer = Peer { program: "ptxas", package: "the CUDA toolkit, or PyPI's `nvidia-cuda-nvcc`" };
 
 impl Peer {
