@@ -63,6 +63,8 @@ fn line_ends_marks_and_comments_change_nothing() {
     let clean = "target triple = \"nvptx64\"\ndefine i32 @f(i32 %x) {\nstart:\n  ret i32 %x\n}\n";
     let messy = format!("\u{FEFF}{}", clean.trim_end().replace('\n', " ; a } and a \" /* é\r\n /* b */ "));
     assert_eq!(printed(clean), printed(&messy));
+    assert_eq!(printed(clean), printed(&messy.replace('\n', "")));
+    assert_eq!(printed(clean), printed(&format!("%t = type {{ i8 }} !0 = !{{}} {}", clean.replace('\n', " "))));
     assert_eq!(lanec_read::triple(messy.as_bytes()), Some("nvptx64"));
     assert_eq!(lanec_read::triple(b"; target triple = \"x\"\n@g = global i8 0"), None);
 }

@@ -18,6 +18,7 @@ pub fn needs_helper<'v>(body: &Body, inst: Inst, args: impl FnOnce() -> &'v [Val
         Math => !is_in_hardware(inst),
         FNeg | FAbs | CopySign => false,
         FCmp | FpTrunc | FpToSi | FpToUi | FpToSiSat | FpToUiSat => is_quad(body.ty(args()[0])),
+        AtomicRmw => is_quad(inst.ty) && inst.access().rmw_op().is_float(),
         FpExt | SiToFp | UiToFp | Reduce => is_quad(inst.ty),
         op => is_quad(inst.ty) && matches!(op.shape(), Shape::Float(_)),
     }
@@ -43,6 +44,7 @@ fn is_in_hardware(inst: Inst) -> bool {
 pub fn replace(e: &mut Emitter, inst: Inst, args: &[Value]) -> Result<Value> {
     let operand = e.body.ty(args[0]);
     match inst.op {
+        Op::AtomicRmw => bail!("atomic arithmetic on fp128 is not supported"),
         Op::Reduce => reduce(e, inst, args),
         Op::Frexp => frexp(e, inst, args[0]),
         _ if operand.is_vector() => {

@@ -37,20 +37,28 @@ pub fn each_match(pattern: &'static str, name: &str, found: &mut dyn FnMut(&Choi
 fn extend(pattern: &'static str, name: &str, choices: &mut Choices, found: &mut dyn FnMut(&Choices)) {
     let common = pattern.bytes().zip(name.bytes()).take_while(|&(a, b)| a == b && a != b'(').count();
     let (pattern, name) = (&pattern[common..], &name[common..]);
-    let Some((group, rest)) = pattern.strip_prefix('(').and_then(|inside| inside.split_once(')')) else {
+    let Some((group, rest)) = pattern.strip_prefix('(').and_then(|inside| cut(inside, b')')) else {
         if pattern.is_empty() && name.is_empty() {
             found(choices);
         }
         return;
     };
-    for choice in group.strip_prefix('*').map_or(group, shared_group).split('|') {
-        let (text, values) = choice.split_once('=').unwrap_or((choice, choice));
+    let mut group = Some(group.strip_prefix('*').map_or(group, shared_group));
+    while let Some(remaining) = group {
+        let (choice, later) = cut(remaining, b'|').map_or((remaining, None), |(choice, later)| (choice, Some(later)));
+        let (text, values) = cut(choice, b'=').unwrap_or((choice, choice));
         if let Some(name) = name.strip_prefix(text) {
             choices.0.push(values);
             extend(rest, name, choices, found);
             choices.0.pop();
         }
+        group = later;
     }
+}
+
+/// `split_once`, which is several times quicker this way on strings of a few bytes.
+fn cut(text: &str, separator: u8) -> Option<(&str, &str)> {
+    text.bytes().position(|byte| byte == separator).map(|at| (&text[..at], &text[at + 1..]))
 }
 
 /// Every name that a pattern spells, with repeats.

@@ -35,15 +35,17 @@ impl Parser<'_> {
         match self.text.peek() {
             b'%' if !self.builder.in_constant => self.local_value(ty),
             b'0'..=b'9' | b'-' if ty.is_int() && !ty.is_vector() => self.integer(ty),
-            _ => {
-                let (start, was_constant) =
-                    (self.text.offset(), std::mem::replace(&mut self.builder.in_constant, true));
-                let value = self.nested(|parser| parser.constant(ty))?;
-                self.builder.in_constant = was_constant;
-                self.builder.expect_type(value, ty).map_err(|error| error.at(start))?;
-                Ok(value)
-            }
+            _ => self.checked_constant(ty),
         }
+    }
+
+    #[inline(never)]
+    fn checked_constant(&mut self, ty: Type) -> Result<Value> {
+        let (start, was_constant) = (self.text.offset(), std::mem::replace(&mut self.builder.in_constant, true));
+        let value = self.nested(|parser| parser.constant(ty))?;
+        self.builder.in_constant = was_constant;
+        self.builder.expect_type(value, ty).map_err(|error| error.at(start))?;
+        Ok(value)
     }
 
     fn constant(&mut self, ty: Type) -> Result<Value> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use lanec_ir::{Error, Name, Result};
-use memchr::{memchr, memchr3, memmem, memrchr};
+use memchr::{memchr, memchr2, memchr3, memmem, memrchr2};
 
 /// The bytes of keywords, names and labels.
 const IS_NAME: [bool; 256] = {
@@ -14,6 +14,16 @@ const IS_NAME: [bool; 256] = {
     }
     table
 };
+
+#[inline(always)]
+fn is_space_or_comment(byte: u8) -> bool {
+    const BYTES: u64 = 1 << b' ' | 1 << b'\n' | 1 << b'\r' | 1 << b'\t' | 1 << b';' | 1 << b'/';
+    byte < 64 && BYTES >> byte & 1 != 0
+}
+
+fn line_length(text: &[u8]) -> usize {
+    memchr2(b'\n', b'\r', text).unwrap_or(text.len())
+}
 
 /// What follows `%` or `@`, or comes before a label's colon.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -71,33 +81,39 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over a token of this length, and over the space after it.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         self.at += length;
-        self.at += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 1..=b' ' | b';' | b'/') {
-            self.skip_space();
+        if is_space_or_comment(self.peek()) {
+            if self.peek() == b' ' && !is_space_or_comment(self.peek_at(1)) {
+                self.at += 1;
+            } else {
+                self.skip_space();
+            }
         }
     }
 
+    #[inline(never)]
     fn skip_space(&mut self) {
+        let mut rest = self.rest();
         loop {
-            let rest = self.rest();
-            self.at += match rest {
-                [b' ' | b'\n' | b'\t' | b'\r', ..] => 1,
-                [b';', ..] => memchr(b'\n', rest).unwrap_or(rest.len()),
-                [b'/', b'*', inside @ ..] if let Some(end) = memmem::find(inside, b"*/") => end + 4,
-                _ => return,
+            rest = match rest.trim_ascii_start() {
+                line @ [b';', ..] => &line[line_length(line)..],
+                [b'/', b'*', inside @ ..] if let Some(end) = memmem::find(inside, b"*/") => &inside[end + 2..],
+                token => return self.at = self.input.len() - token.len(),
             };
         }
     }
 
     /// Whether only space lies between the start of the line and the next token.
     pub fn starts_line(&self) -> bool {
-        self.input[..self.at].iter().rfind(|&&byte| byte != b' ' && byte != b'\t').is_none_or(|&byte| byte == b'\n')
+        self.input[..self.at]
+            .iter()
+            .rfind(|&&byte| byte != b' ' && byte != b'\t')
+            .is_none_or(|byte| b"\n\r".contains(byte))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
         if found {
@@ -106,7 +122,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected_token(&[byte])) }
     }
@@ -125,12 +141,12 @@ impl<'a> Cursor<'a> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_word(&self, word: &str) -> bool {
         self.rest().starts_with(word.as_bytes()) && !IS_NAME[usize::from(self.peek_at(word.len()))]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.is_word(word);
         if found {
@@ -154,15 +170,15 @@ impl<'a> Cursor<'a> {
         Ok(found)
     }
 
-    /// The value and the length of the digits `ahead` bytes on, if there are some and they fit.
-    #[inline]
+    /// The value and the length of the digits `ahead` bytes on, if there are some but not more than always fit.
+    #[inline(always)]
     pub fn digits(&self, ahead: usize) -> Option<(u64, usize)> {
         let (mut value, mut length) = (0u64, 0);
         while let digit @ b'0'..=b'9' = self.peek_at(ahead + length) {
-            value = value.checked_mul(10)?.checked_add((digit - b'0').into())?;
+            value = value.wrapping_mul(10).wrapping_add((digit - b'0').into());
             length += 1;
         }
-        (length > 0).then_some((value, length))
+        (1..=19).contains(&length).then_some((value, length))
     }
 
     #[inline]
@@ -193,16 +209,20 @@ impl<'a> Cursor<'a> {
     }
 
     /// A name or a number, after a sigil of this length.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, sigil: usize) -> Result<Key<'a>> {
-        self.at = self.input.len().min(self.at + sigil);
-        if let Some((number, length)) = self.digits(0)
-            && !IS_NAME[usize::from(self.peek_at(length))]
+        if let Some((number, length)) = self.digits(sigil)
+            && !IS_NAME[usize::from(self.peek_at(sigil + length))]
             && let Ok(number) = u32::try_from(number)
         {
-            self.advance(length);
+            self.advance(sigil + length);
             return Ok(Key::Number(number));
         }
+        self.name(sigil)
+    }
+
+    fn name(&mut self, sigil: usize) -> Result<Key<'a>> {
+        self.at = self.input.len().min(self.at + sigil);
         match self.word() {
             [] if self.peek() == b'"' => self.raw_string().map(Key::Name),
             [] => Err(self.expected("a name")),
@@ -211,7 +231,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Whether another item follows in a list that `close` ends. Steps over the comma or the end.
-    #[inline]
+    #[inline(always)]
     pub fn next_item(&mut self, is_first: bool, close: u8) -> Result<bool> {
         if self.eat(close) {
             return Ok(false);
@@ -239,11 +259,13 @@ impl<'a> Cursor<'a> {
         let unclosed = || self.error(format!("this `{}` is never closed", char::from(open)));
         loop {
             let found = at + memchr3(open, close, b'"', &input[at..]).ok_or_else(unclosed)?;
-            let line = memrchr(b'\n', &input[at..found]).map_or(at, |newline| at + newline);
-            let skip_to = |end| memchr(end, &input[found + 1..]).map(|length| found + length + 2).ok_or_else(unclosed);
+            let is_in_comment = memchr(b';', &input[at..found]).is_some() && {
+                let line = memrchr2(b'\n', b'\r', &input[at..found]).map_or(at, |end| at + end);
+                input[line..found].contains(&b';')
+            };
             at = match input[found] {
-                _ if memchr(b';', &input[line..found]).is_some() => skip_to(b'\n')?,
-                b'"' => skip_to(b'"')?,
+                _ if is_in_comment => found + line_length(&input[found..]),
+                b'"' => found + memchr(b'"', &input[found + 1..]).ok_or_else(unclosed)? + 2,
                 byte => {
                     depth = if byte == open { depth + 1 } else { depth.saturating_sub(1) };
                     found + 1
@@ -260,7 +282,8 @@ impl<'a> Cursor<'a> {
     pub fn skip_line(&mut self) -> Result<&'a [u8]> {
         let (rest, mut length) = (self.rest(), 0);
         loop {
-            length += memchr3(b'\n', b';', b'"', &rest[length..]).unwrap_or(rest.len() - length);
+            let plain = memchr3(b'\n', b'\r', b'"', &rest[length..]).unwrap_or(rest.len() - length);
+            length += memchr(b';', &rest[length..length + plain]).unwrap_or(plain);
             if rest.get(length) != Some(&b'"') {
                 self.advance(length);
                 return Ok(rest[..length].trim_ascii_end());

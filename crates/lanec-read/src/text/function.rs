@@ -154,7 +154,7 @@ impl<'a> Parser<'a> {
         Ok(inst.is_some_and(|inst| inst.op.is_terminator()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn define(&mut self, key: Option<Key<'a>>, value: Value) -> Result<()> {
         let key = self.locals.defining(key);
         match std::mem::replace(self.locals.names.entry(key), Local::Value(value)) {
@@ -169,7 +169,7 @@ impl<'a> Parser<'a> {
     }
 
     /// `%name`, as a value of this type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn local_value(&mut self, ty: Type) -> Result<Value> {
         let (at, key) = (self.text.offset(), self.text.key(1)?);
         let entry = self.locals.names.entry(key);

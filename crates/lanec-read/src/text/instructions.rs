@@ -191,10 +191,8 @@ impl Parser<'_> {
     #[inline]
     pub(super) fn flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
-        while matches!(self.text.peek(), b'n' | b'c' | b'd' | b'e' | b'a' | b'r' | b's')
-            || self.text.is_word("inbounds")
-            || self.text.is_word("fast")
-        {
+        // Most instructions have none, and go on with one of the commonest types.
+        while !matches!(self.text.rest(), [b'i', b'0'..=b'9', ..] | [b'f', b'l', ..] | [b'<' | b'p', ..]) {
             let word = self.text.peek_word();
             flags |= match word {
                 b"nuw" => Flags::NO_UNSIGNED_WRAP,

@@ -19,6 +19,11 @@ impl Parser<'_> {
             self.text.advance(sign + length);
             return Ok(self.builder.body.constant(ty, if sign == 1 { magnitude.wrapping_neg() } else { magnitude }));
         }
+        self.wide_integer(ty)
+    }
+
+    #[inline(never)]
+    fn wide_integer(&mut self, ty: Type) -> Result<Value> {
         let number = self.text.keyword("an integer", big_integer)?;
         let (limbs, fill) = (ty.element_bits().div_ceil(64) as usize, if number < BigInt::ZERO { 0xFF } else { 0 });
         let mut bytes = number.to_signed_bytes_le();

@@ -53,10 +53,10 @@ impl<'a> Outline<'a> {
         let key = self.text.key(1)?;
         self.text.expect(b'=')?;
         let at = self.text.offset();
-        // What may never be parsed ends with its closing bracket, so that no stray text hides behind it.
-        while !matches!(self.text.skip_line()?.last(), Some(b')' | b'}') if sigil != b'@' && self.text.peek() != b',')
-            && !self.starts_entity()
-        {}
+        match sigil {
+            b'!' | b'%' => self.skip_definition()?,
+            _ => while self.text.skip_line().map(|_| !self.starts_entity())? {},
+        }
         Ok(match (sigil, key) {
             (b'@', _) => Entity::Global(Extent { key, start, end: self.text.offset() }),
             (b'%', _) => Entity::Type(key, at),
@@ -64,6 +64,26 @@ impl<'a> Outline<'a> {
             (b'!', Key::Name(name)) => Entity::NamedMetadata(name, at),
             _ => Entity::Ignored,
         })
+    }
+
+    /// Steps over a node or a type. It may never be parsed, so nothing else must hide in it.
+    fn skip_definition(&mut self) -> Result<()> {
+        let mut next_line = self.text;
+        if next_line.skip_line()?.ends_with(b")") && next_line.peek() != b',' && next_line.peek() != b')' {
+            self.text = next_line;
+            return Ok(());
+        }
+        loop {
+            match self.text.peek() {
+                b'{' => return self.text.skip_group(b'{', b'}'),
+                b'(' => return self.text.skip_group(b'(', b')'),
+                b'<' => return self.text.skip_group(b'<', b'>'),
+                _ => self.text.skip_token()?,
+            }
+            if self.starts_entity() {
+                return Ok(());
+            }
+        }
     }
 
     fn keyword_entity(&mut self) -> Result<Entity<'a>> {
@@ -88,7 +108,11 @@ impl<'a> Outline<'a> {
                 self.text.expect_word("asm")?;
                 Entity::ModuleAsm(self.text.raw_string()?)
             }
-            b"source_filename" | b"uselistorder" | b"uselistorder_bb" => {
+            b"source_filename" => {
+                self.text.expect(b'=')?;
+                self.text.raw_string().map(|_| Entity::Ignored)?
+            }
+            b"uselistorder" | b"uselistorder_bb" => {
                 self.text.skip_line()?;
                 Entity::Ignored
             }

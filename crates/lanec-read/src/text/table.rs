@@ -19,14 +19,19 @@ impl<'a, T: Copy + Default> Table<'a, T> {
     }
 
     /// The entry for a key, which is the default at first.
-    #[inline]
+    #[inline(always)]
     pub fn entry(&mut self, key: Key<'a>) -> &mut T {
+        match key {
+            Key::Number(number) if (number as usize) < self.dense.len() => &mut self.dense[number as usize],
+            _ => self.new_or_hashed_entry(key),
+        }
+    }
+
+    fn new_or_hashed_entry(&mut self, key: Key<'a>) -> &mut T {
         match key {
             Key::Number(number) if (number as usize) < self.room => {
                 let index = number as usize;
-                if index >= self.dense.len() {
-                    self.dense.resize((index + 1).max(2 * self.dense.len()).max(64), T::default());
-                }
+                self.dense.resize((index + 1).max(2 * self.dense.len()).max(64).min(self.room), T::default());
                 &mut self.dense[index]
             }
             _ => self.hashed.entry(key).or_default(),

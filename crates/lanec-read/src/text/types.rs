@@ -64,7 +64,7 @@ impl Parser<'_> {
     }
 
     /// `addrspace(N)`, or the generic space if there is none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn address_space(&mut self) -> Result<AddressSpace> {
         if !self.text.eat_word("addrspace") {
             return Ok(AddressSpace::GENERIC);
@@ -76,13 +76,13 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_type_suffix(&self) -> bool {
         matches!(self.text.peek(), b'*' | b'(') || self.text.is_word("addrspace")
     }
 
     /// A scalar, `void`, or a vector of scalars. The cursor may be anywhere after `None`.
-    #[inline]
+    #[inline(always)]
     fn simple_type(&mut self) -> Result<Option<Type>> {
         if self.text.peek() != b'<' {
             return self.scalar_type();
@@ -93,7 +93,7 @@ impl Parser<'_> {
         Ok(element.filter(|_| self.text.eat(b'>')).and_then(|element| element.checked_vector(lanes)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar_type(&mut self) -> Result<Option<Type>> {
         let text = &mut self.text;
         Ok(match text.peek() {
@@ -115,6 +115,7 @@ impl Parser<'_> {
         })
     }
 
+    #[inline(never)]
     fn general_type(&mut self, start: usize) -> Result<Type> {
         self.text.at = start;
         let (recent, recent_type) = self.types.recent;
