@@ -91,6 +91,10 @@ impl Target for Amdgpu {
         true
     }
 
+    fn inlines_helpers(&self) -> bool {
+        true
+    }
+
     fn is_short_of_registers(&self) -> bool {
         true
     }

@@ -2,7 +2,7 @@
 
 use lanec_ir::{Body, Error, Form, Function, GlobalId, Module, Result, Types, verify_function};
 
-use crate::{Target, combine, dead, legalise, merge, prepare, promote, provenance, spaces};
+use crate::{Target, combine, dead, legalise, merge, prepare, promote, provenance, sink, spaces};
 
 /// When a multiplication and an addition may become one operation that rounds once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,11 +52,11 @@ impl<'a> Context<'a> {
 }
 
 /// The names that an [`Observer`] hears, in order.
-pub const PASSES: [&str; 6] = ["prepare", "legalise", "promote", "infer-spaces", "merge-accesses", "combine"];
+pub const PASSES: [&str; 7] = ["prepare", "legalise", "promote", "infer-spaces", "merge-accesses", "combine", "sink"];
 
 /// Turns a verified body into legal IR. Its blocks are numbered in an order fit for printing, and none is dead.
 pub fn lower(cx: Context, mut body: Body, observer: &mut dyn Observer) -> Result<Body> {
-    let [prepare, legalise, promote, infer_spaces, merge_accesses, combine] = PASSES;
+    let [prepare, legalise, promote, infer_spaces, merge_accesses, combine, sink] = PASSES;
     let mut done = |pass: &'static str, body: &Body| {
         observer.after_pass(pass, cx.module, cx.id, body);
         if cfg!(debug_assertions) && pass != prepare {
@@ -85,6 +85,10 @@ pub fn lower(cx: Context, mut body: Body, observer: &mut dyn Observer) -> Result
         body = combine::run(cx, &body)?;
         dead::remove(cx, &mut body);
         done(combine, &body)?;
+    }
+    if cx.options.optimize {
+        sink::run(cx, &mut body);
+        done(sink, &body)?;
     }
     Ok(body)
 }

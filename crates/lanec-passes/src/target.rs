@@ -29,6 +29,11 @@ pub trait Target {
         false
     }
 
+    /// Whether a call costs so much that helpers are better copied in, with no later compiler to do it.
+    fn inlines_helpers(&self) -> bool {
+        false
+    }
+
     /// The bits that are always zero in what an intrinsic yields.
     fn zero_bits(&self, _intrinsic: &str, _function: &Function) -> u64 {
         0

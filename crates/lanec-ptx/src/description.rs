@@ -58,7 +58,9 @@ pub(crate) fn requirement(inst: Inst, operand: Type) -> Option<Requirement> {
         (Fma | FNeg | FAbs, BFloat) => from(80, 70),
         (MinimumNum | MaximumNum | Minimum | Maximum, Half | BFloat | Float) => from(80, 70),
         (Math, Float) => match MathFunction::from_imm(inst.imm) {
-            MathFunction::Exp2 | MathFunction::Log2 | MathFunction::Sin | MathFunction::Cos => ANY,
+            MathFunction::Exp2 => ANY,
+            _ if !inst.flags.contains(Flags::APPROXIMATE) => None,
+            MathFunction::Log2 | MathFunction::Sin | MathFunction::Cos => ANY,
             MathFunction::Tanh => from(75, 70),
             _ => None,
         },

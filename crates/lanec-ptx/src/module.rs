@@ -24,11 +24,11 @@ const EMIT: &str = "emit";
 /// The PTX for a verified module. Internal functions and variables that nothing needs are left out.
 pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observer) -> Result<String> {
     let features = Features::new(options.cpu, options.ptx_version)?;
-    lanec_passes::runtime::link(&mut module)?;
     let flag = |name| module.flag(name).unwrap_or(0) as u64;
     let flushes = options.flush_f32.map_or(flag("nvvm-reflect-ftz"), u64::from);
     let target = Nvidia { features, options: *options, reflected: [flushes, flag("nvvm-reflect-prec-sqrt")] };
 
+    lanec_passes::runtime::link(&mut module, &target)?;
     let mut names = Names::new(&module);
     let order = Order::new(&module, &mut names);
     let mut shared = Shared::new(&module, names, features);

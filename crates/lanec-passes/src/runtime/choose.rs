@@ -4,18 +4,29 @@ use lanec_ir::*;
 
 use super::emitter::{Emitter, Values};
 use super::library::Topic;
+use crate::Target;
 
 /// The most that the exponent of `ldexp` needs to be: more than spans any float's range.
 const EXPONENT_LIMIT: u32 = 1 << 20;
 
 #[inline]
-pub fn needs_helper<'v>(body: &Body, inst: Inst, args: impl FnOnce() -> &'v [Value]) -> bool {
+pub fn needs_helper<'v>(
+    target: &dyn Target,
+    types: &Types,
+    body: &Body,
+    inst: Inst,
+    args: impl FnOnce() -> &'v [Value],
+) -> bool {
     use Op::*;
     let is_quad = |ty: Type| ty.kind() == Kind::Fp128;
     match inst.op {
-        FRem | Frexp => true,
+        FRem => true,
+        Frexp => {
+            let exponent = types.member(inst.ty, 1).map(|(ty, _)| ty.element());
+            exponent != Some(Type::I32) || !target.supports(inst, body.ty(args()[0]).element())
+        }
         UDiv | SDiv | URem | SRem => inst.ty.element_bits() > 64 && !is_power_of_two(body, args()[1]),
-        Math => !is_in_hardware(inst),
+        Math => !is_in_hardware(target, body, inst, args()),
         FNeg | FAbs | CopySign => false,
         FCmp | FpTrunc | FpToSi | FpToUi | FpToSiSat | FpToUiSat => is_quad(body.ty(args()[0])),
         AtomicRmw => is_quad(inst.ty) && inst.access().rmw_op().is_float(),
@@ -31,13 +42,11 @@ fn is_power_of_two(body: &Body, value: Value) -> bool {
         && body.args(value).iter().map(ones).sum::<u32>() == 1
 }
 
-fn is_in_hardware(inst: Inst) -> bool {
-    use MathFunction::*;
-    match MathFunction::from_imm(inst.imm) {
-        Exp2 => inst.ty.element_bits() <= 32,
-        Log2 | Sin | Cos | Tanh => inst.ty.kind() == Kind::Float && inst.flags.contains(Flags::APPROXIMATE),
-        _ => false,
-    }
+/// Legalisation takes a 16-bit function of one operand through `float`.
+fn is_in_hardware(target: &dyn Target, body: &Body, inst: Inst, args: &[Value]) -> bool {
+    let ty = if inst.ty.element_bits() == 16 && args.len() == 1 { Type::F32 } else { inst.ty.element() };
+    let has_plain_exponent = args[1..].iter().all(|&exponent| body.ty(exponent).element() == Type::I32);
+    has_plain_exponent && target.supports(inst.with_type(ty), ty)
 }
 
 /// What an instruction that needs a helper comes to.

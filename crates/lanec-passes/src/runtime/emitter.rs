@@ -9,12 +9,13 @@ use smallvec::SmallVec;
 
 use super::choose;
 use super::library::{Content, Library, Topic, series};
+use crate::Target;
 
 pub type Values = SmallVec<[Value; 4]>;
 
 /// What has been read, and what has been added to the module.
-#[derive(Default)]
-pub struct Linker {
+pub struct Linker<'t> {
+    target: &'t dyn Target,
     libraries: FxHashMap<(Topic, Type, &'static str), Rc<Library>>,
     added: FxHashMap<String, GlobalId>,
     /// The names of the module's own globals, once a helper needs one.
@@ -23,7 +24,17 @@ pub struct Linker {
     undefined: Vec<(GlobalId, Rc<Library>, GlobalId)>,
 }
 
-impl Linker {
+impl<'t> Linker<'t> {
+    pub fn new(target: &'t dyn Target) -> Self {
+        Self {
+            target,
+            libraries: FxHashMap::default(),
+            added: FxHashMap::default(),
+            taken: None,
+            undefined: Vec::new(),
+        }
+    }
+
     pub fn define_helpers(&mut self, module: &mut Module) -> Result<()> {
         while let Some((id, library, item)) = self.undefined.pop() {
             let Content::Function { body: source, .. } = &library.items[item].content else { continue };
@@ -49,7 +60,8 @@ impl Linker {
                     param.ty = import_type(&mut module.types, library, param.ty)?;
                 }
                 self.undefined.push((module.globals.next_key(), library.clone(), id));
-                let flags = *flags | FunctionFlags::NO_RECURSE;
+                let mut flags = *flags | FunctionFlags::NO_RECURSE;
+                flags.set(FunctionFlags::ALWAYS_INLINE, self.target.inlines_helpers());
                 Definition::Function(Box::new(Function { signature, flags, ..Function::default() }))
             }
             Content::Table(table) => Definition::Variable(Variable {
@@ -84,9 +96,10 @@ fn import_type(types: &mut Types, library: &Library, ty: Type) -> Result<Type> {
 }
 
 /// Appends to one body.
-pub struct Emitter<'e, 'a> {
+pub struct Emitter<'e, 'a, 't> {
+    pub target: &'t dyn Target,
     pub module: &'e mut Module<'a>,
-    linker: &'e mut Linker,
+    linker: &'e mut Linker<'t>,
     pub body: &'e mut Body,
     block: Block,
     pub origin: Origin,
@@ -94,9 +107,17 @@ pub struct Emitter<'e, 'a> {
     calls: FxHashMap<Values, Value>,
 }
 
-impl<'e, 'a> Emitter<'e, 'a> {
-    pub fn new(module: &'e mut Module<'a>, linker: &'e mut Linker, body: &'e mut Body) -> Self {
-        Self { module, linker, body, block: Block::ENTRY, origin: Origin::default(), calls: FxHashMap::default() }
+impl<'e, 'a, 't> Emitter<'e, 'a, 't> {
+    pub fn new(module: &'e mut Module<'a>, linker: &'e mut Linker<'t>, body: &'e mut Body) -> Self {
+        Self {
+            target: linker.target,
+            module,
+            linker,
+            body,
+            block: Block::ENTRY,
+            origin: Origin::default(),
+            calls: FxHashMap::default(),
+        }
     }
 
     pub fn enter(&mut self, block: Block) {
@@ -106,7 +127,7 @@ impl<'e, 'a> Emitter<'e, 'a> {
 
     /// Any instruction, or what stands in for it.
     pub fn emit(&mut self, inst: Inst, args: &[Value]) -> Result<Value> {
-        if choose::needs_helper(self.body, inst, || args) {
+        if choose::needs_helper(self.target, &self.module.types, self.body, inst, || args) {
             choose::replace(self, inst, args)
         } else {
             Ok(self.push(inst, args))

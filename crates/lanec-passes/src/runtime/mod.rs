@@ -11,13 +11,16 @@ mod library;
 use lanec_ir::*;
 
 use self::emitter::{Emitter, Linker};
+use crate::Target;
 
-/// Rewrites every function, and adds the helpers that are called as internal functions.
-pub fn link(module: &mut Module) -> Result<()> {
-    let mut linker = Linker::default();
+/// Rewrites every function, and adds the helpers that are called as internal functions, and then inlines whatever is
+/// marked for it.
+pub fn link(module: &mut Module, target: &dyn Target) -> Result<()> {
+    let mut linker = Linker::new(target);
     for id in module.globals.keys() {
-        let needs_helpers = |body: &mut Body| body.placed().any(|value| is_replaced(body, value));
-        let Some(mut body) = module.function_mut(id).and_then(|function| function.body.take_if(needs_helpers)) else {
+        let needs_helpers = |body: &Body| body.placed().any(|value| is_replaced(target, &module.types, body, value));
+        let is_affected = module.function(id).and_then(|function| function.body.as_ref()).is_some_and(needs_helpers);
+        let Some(mut body) = module.function_mut(id).and_then(|function| function.body.take_if(|_| is_affected)) else {
             continue;
         };
         rewrite(Emitter::new(module, &mut linker, &mut body))?;
@@ -25,12 +28,14 @@ pub fn link(module: &mut Module) -> Result<()> {
             function.body = Some(body);
         }
     }
-    linker.define_helpers(module)
+    linker.define_helpers(module)?;
+    crate::inline::inline_marked(module);
+    Ok(())
 }
 
 #[inline]
-fn is_replaced(body: &Body, value: Value) -> bool {
-    choose::needs_helper(body, body[value], || body.args(value))
+fn is_replaced(target: &dyn Target, types: &Types, body: &Body, value: Value) -> bool {
+    choose::needs_helper(target, types, body, body[value], || body.args(value))
 }
 
 fn rewrite(mut emitter: Emitter) -> Result<()> {
@@ -38,7 +43,7 @@ fn rewrite(mut emitter: Emitter) -> Result<()> {
     for block in emitter.body.blocks() {
         emitter.enter(block);
         for value in std::mem::take(&mut emitter.body[block].insts) {
-            if !is_replaced(emitter.body, value) {
+            if !is_replaced(emitter.target, &emitter.module.types, emitter.body, value) {
                 emitter.body[block].insts.push(value);
                 continue;
             }
