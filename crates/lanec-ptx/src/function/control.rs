@@ -1,12 +1,9 @@
-//! Blocks, branches and phis.
-//!
-//! A phi has two registers: its predecessors write one, and its block copies that to the other. So no edge needs
-//! splitting and no copy can overwrite what another reads. ptxas removes the copies again.
+//! Blocks and branches.
 
 use lanec_ir::*;
 
 use super::{Printer, emit};
-use crate::operand::{Operand, Place};
+use crate::operand::Operand;
 use crate::signature::{Numbered, PARAM};
 use crate::target::Requirement;
 use crate::text::{List, put};
@@ -39,20 +36,8 @@ impl Printer<'_, '_> {
             );
         }
 
-        // Each phi's first register is the one just before its own.
-        let mut copies: Vec<(Block, Operand, Value)> = Vec::new();
-        for &phi in body.blocks().flat_map(|block| body.phis(block)) {
-            let incoming = self.temporary(body.ty(phi));
-            self.result(phi);
-            copies.extend(
-                body.incoming(phi)
-                    .filter(|&(_, arg)| body.op(arg) != Op::Undef)
-                    .map(|(from, arg)| (from, incoming, arg)),
-            );
-        }
-        copies.sort_by_key(|&(from, ..)| from);
-        let (mut copies, forbids_unrolling) = (&copies[..], self.loops_kept_rolled());
-
+        let (plan, forbids_unrolling) = (self.plan_phis(&is_printed), self.loops_kept_rolled());
+        let mut deliveries = plan.deliveries.iter().peekable();
         for block in body.blocks() {
             self.block = block;
             if block != Block::ENTRY {
@@ -63,8 +48,8 @@ impl Printer<'_, '_> {
             }
             let (phis, terminator) = (body.phis(block), body.terminator(block));
             for &phi in phis {
-                let own = self.result(phi);
-                self.copy(own, Operand { place: Place::Register(self.registers[phi.index()] - 1), ..own });
+                let (own, inbox) = (self.result(phi), self.inbox(&plan, phi));
+                self.copy(own, inbox);
             }
             for &value in body[block].insts[phis.len()..]
                 .iter()
@@ -73,11 +58,9 @@ impl Printer<'_, '_> {
                 self.instruction(value).map_err(|error| error.at(body.origin(value).offset))?;
             }
             self.locate(body.origin(terminator).location);
-            let own;
-            (own, copies) = copies.split_at(copies.iter().take_while(|&&(from, ..)| from == block).count());
-            for &(_, incoming, arg) in own {
-                let source = self.source(arg);
-                self.copy(incoming, source);
+            while let Some(delivery) = deliveries.next_if(|delivery| delivery.from == block) {
+                let (inbox, source) = (self.inbox(&plan, delivery.phi), self.source(delivery.operand));
+                self.copy(inbox, source);
             }
             self.terminator(block, terminator)?;
         }

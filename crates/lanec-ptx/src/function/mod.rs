@@ -6,6 +6,7 @@ mod float;
 mod integer;
 mod memory;
 mod patterns;
+mod phis;
 
 use lanec_ir::*;
 use lanec_passes::Context;
@@ -193,7 +194,9 @@ impl Printer<'_, '_> {
     }
 
     fn copy(&mut self, to: Operand, from: Operand) {
-        emit!(self, ["mov", to.class.untyped()], to, from);
+        if to.place != from.place {
+            emit!(self, ["mov", to.class.untyped()], to, from);
+        }
     }
 
     /// Prints the name of a global or a parameter.
@@ -229,7 +232,7 @@ impl Printer<'_, '_> {
         use Op::*;
         let inst = self.body[value];
         if matches!(inst.op, Bitcast | Freeze | Bounded) {
-            // The same register under another type. No register that holds a value is ever written twice.
+            // The same register under another type.
             if let Place::Register(number) = self.register(self.body.arg(value, 0)).place {
                 self.registers[value.index()] = number;
             }

@@ -68,6 +68,20 @@ impl Printer<'_, '_> {
         }
     }
 
+    /// Visits the values that an instruction reads as it is printed.
+    #[inline]
+    pub fn for_each_read(&self, value: Value, mut read: impl FnMut(Value)) {
+        let args = self.body.args(value);
+        match self.pattern(value) {
+            None => args.iter().copied().for_each(read),
+            Some(Pattern::Address(base, _)) => std::iter::once(base).chain(args[1..].iter().copied()).for_each(read),
+            Some(Pattern::ConvertPair(sources)) => sources.into_iter().for_each(read),
+            Some(Pattern::ConvertLow(source, _) | Pattern::Reciprocal(source) | Pattern::ReciprocalRoot(source)) => {
+                read(source)
+            }
+        }
+    }
+
     /// Which instructions are still needed once patterns have taken in what they can.
     pub fn printed_values(&self) -> Vec<bool> {
         let body = self.body;
@@ -79,18 +93,7 @@ impl Printer<'_, '_> {
             let inst = body[value];
             is_printed[value.index()] |= inst.op.is_terminator() || !self.cx.module.effects(inst).is_empty();
             if is_printed[value.index()] {
-                let mut read = |values: &[Value]| values.iter().for_each(|value| is_printed[value.index()] = true);
-                match self.pattern(value) {
-                    None => read(body.args(value)),
-                    Some(Pattern::Address(base, _)) => {
-                        read(&[base]);
-                        read(&body.args(value)[1..]);
-                    }
-                    Some(Pattern::ConvertPair(sources)) => read(&sources),
-                    Some(
-                        Pattern::ConvertLow(source, _) | Pattern::Reciprocal(source) | Pattern::ReciprocalRoot(source),
-                    ) => read(&[source]),
-                }
+                self.for_each_read(value, |operand| is_printed[operand.index()] = true);
             }
         }
         is_printed
