@@ -8,5 +8,6 @@ pub mod code;
 mod description;
 mod encoding;
 pub mod mir;
+mod schedule;
 mod select;
 mod structure;

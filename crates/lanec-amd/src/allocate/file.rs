@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitOr, Not, Range};
 
-use lanec_amd_isa::{Cpu, Operand};
+use lanec_amd_isa::{Cpu, Isa, Operand};
 use lanec_ir::{Result, ensure};
 
 use super::liveness::Liveness;
@@ -145,6 +145,14 @@ impl Not for Registers {
     }
 }
 
+/// The most vector registers with which as many waves fit as with `needed`.
+pub(crate) fn registers_for_occupancy(cpu: &Cpu, isa: Isa, needed: u32) -> u32 {
+    let file = u32::from(cpu.vgpr_file) >> u32::from(isa.wave64 && !isa.generation.is_cdna());
+    let granule = file / 64;
+    let waves = (file / needed.max(1).next_multiple_of(granule)).clamp(1, cpu.waves_per_simd.into());
+    file / waves / granule * granule
+}
+
 /// Which registers may be used, and which should be.
 pub(super) struct Budget {
     pub scalars: Registers,
@@ -206,12 +214,8 @@ impl Budget {
         vectors.remove(spare_vector);
         ensure!(vectors.count() > 0, "{total} VGPRs are too few for this function");
 
-        // The most registers with which as many waves fit as would with no waste at all.
         let pressure = live.pressure.iter().map(|[_, vectors]| vectors + lane_registers as u32).max().unwrap_or(0);
-        let file = u32::from(cpu.vgpr_file) >> u32::from(isa.wave64 && !isa.generation.is_cdna());
-        let granule = file / 64;
-        let waves = (file / (pressure + 2).next_multiple_of(granule)).clamp(1, cpu.waves_per_simd.into());
-        let enough = (file / waves / granule * granule).max(limits.free_vectors.into());
+        let enough = registers_for_occupancy(cpu, isa, pressure + 2).max(limits.free_vectors.into());
         let vcc = Registers::range(Location::VCC.0..Location::VCC.0 + 1 + u32::from(isa.wave64));
         Ok(Self {
             all: scalars | vectors | accumulators | vcc | pinned & usable,

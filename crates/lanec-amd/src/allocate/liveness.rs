@@ -47,9 +47,11 @@ impl Graph {
     }
 }
 
+/// By block and graph: what is live at the start, phis apart.
+pub(crate) type LiveIn = Vec<[Vec<Temp>; 2]>;
+
 pub(super) struct Liveness {
-    /// By block and graph: what is live at the start, phis apart.
-    pub live_in: Vec<[Vec<Temp>; 2]>,
+    pub live_in: LiveIn,
     /// By entry of [`Function::args`]: a use after which the temp is dead, or a definition that nothing uses.
     pub is_last: Vec<bool>,
     /// By block and graph: the most temps that are live at once.
@@ -59,8 +61,7 @@ pub(super) struct Liveness {
     pub starts: Vec<u32>,
 }
 
-/// What is live at the start of each block.
-pub(crate) fn live_in(function: &Function) -> Vec<[Vec<Temp>; 2]> {
+pub(crate) fn live_in(function: &Function) -> LiveIn {
     let mut definitions = vec![Block::new(0); function.banks.len()];
     let mut uses: Vec<(Temp, Block)> = Vec::new();
     for (id, block) in &function.blocks {
@@ -96,12 +97,7 @@ pub(crate) fn live_in(function: &Function) -> Vec<[Vec<Temp>; 2]> {
 }
 
 /// Visits what is live at the end of a block, some of it more than once.
-pub(crate) fn for_each_live_out(
-    function: &Function,
-    live_in: &[[Vec<Temp>; 2]],
-    block: Block,
-    mut visit: impl FnMut(Temp),
-) {
+pub(crate) fn for_each_live_out(function: &Function, live_in: &LiveIn, block: Block, mut visit: impl FnMut(Temp)) {
     for graph in Graph::BOTH {
         for &to in graph.successors(&function.blocks[block]) {
             live_in[to.index()][graph as usize].iter().copied().for_each(&mut visit);

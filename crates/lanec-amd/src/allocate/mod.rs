@@ -21,8 +21,10 @@ use lanec_amd_isa::Cpu;
 use lanec_ir::{EntityRef, Result};
 
 use self::affinity::Affinity;
+pub(crate) use self::file::registers_for_occupancy;
 use self::file::{Budget, Location, Registers};
 use self::liveness::{Graph, Liveness};
+pub(crate) use self::liveness::{LiveIn, for_each_live_out, live_in};
 use self::spill::Spills;
 use crate::code::Code;
 use crate::mir::{Block, Function, Limits, Temp};
