@@ -244,6 +244,8 @@ operations! {
     /// `(limbs of a..., limbs of b...) -> tuple of limbs`, lowest first, with the carries between them.
     AddLimbs "add.limbs" Other;
     SubLimbs "sub.limbs" Other;
+    /// `(value)`, as the first active lane of the wave has it.
+    FirstLane "firstlane" Other, CONVERGENT;
 }
 
 impl Op {

@@ -10,6 +10,7 @@ pub mod abi;
 mod builder;
 mod combine;
 mod dead;
+mod indexing;
 mod inline;
 mod legalise;
 mod merge;

@@ -8,14 +8,14 @@ use lanec_ir::*;
 
 use crate::builder::{Field, Values};
 use crate::sweep::{Rewrite, Sweep, sweep_field};
-use crate::{Context, dead};
+use crate::{Context, dead, indexing};
 
 /// An address that was itself kept on the stack comes to light a round later.
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 6;
 
 pub(crate) fn run(cx: Context, body: &mut Body) -> Result<()> {
     for _ in 0..ROUNDS {
-        let Some(plan) = Plan::new(cx, body) else { break };
+        let Some(plan) = Plan::new(cx, body) else { if indexing::run(cx, body)? { continue } else { break } };
         let slot_of_phi = place_phis(body, &plan);
         let current = vec![Value::NONE; plan.slots.len()];
         let (undo, marks) = (Vec::new(), Vec::new());

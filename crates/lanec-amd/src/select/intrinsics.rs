@@ -1,8 +1,10 @@
 //! The `llvm.amdgcn` intrinsics.
 
+use std::ops::Range;
+
 use lanec_amd_isa::{Form, Format, Modifier, Op as Isa, Slot, Type as Kind};
 use lanec_ir::{
-    AddressSpace, Effects, EntityRef, Error, Intrinsic, IntrinsicId, Op, Result, RmwOp, Type, Value, bail, ensure,
+    AddressSpace, Body, Effects, EntityRef, Error, Intrinsic, IntrinsicId, Op, Result, RmwOp, Type, Value, bail, ensure,
 };
 use smallvec::SmallVec;
 
@@ -118,6 +120,23 @@ fn buffer(name: &str) -> Option<Lowering> {
         other => BufferOp::Atomic(BUFFER_ATOMICS.iter().find(|row| other.strip_prefix("atomic.") == Some(row.0))?.1),
     };
     Some(Lowering::Buffer(kind == "struct", op))
+}
+
+/// Where a buffer access has its resource: two `i64` for a pointer, or four `i32`.
+fn resource_operands(body: &Body, args: &[Value], is_indexed: bool) -> Option<Range<usize>> {
+    let end = args.len().checked_sub(3 + usize::from(is_indexed))?;
+    Some(end.checked_sub(if body.ty(*args[..end].last()?) == Type::I64 { 2 } else { 4 })?..end)
+}
+
+pub(super) fn uniform_operands(intrinsic: &Intrinsic, body: &Body, value: Value) -> SmallVec<[usize; 5]> {
+    let args = body.args(value);
+    match intrinsic.name.strip_prefix("amdgcn.").and_then(buffer) {
+        Some(Lowering::Buffer(is_indexed, _)) => resource_operands(body, args, is_indexed)
+            .into_iter()
+            .flat_map(|resource| resource.chain([args.len() - 2]))
+            .collect(),
+        _ => SmallVec::new(),
+    }
 }
 
 impl Selector<'_> {
@@ -377,21 +396,13 @@ impl Selector<'_> {
 
     /// The operands are the data, the resource, the index if there is one, two offsets and the cache policy.
     fn buffer(&mut self, value: Value, is_indexed: bool, op: BufferOp) -> Result<Option<Dwords>> {
-        let &[ref front @ .., offset, scalar_offset, policy] = self.body.args(value) else { return Ok(None) };
-        let Some((front, index)) = front.len().checked_sub(is_indexed.into()).map(|at| front.split_at(at)) else {
-            return Ok(None);
-        };
-        let Some((data, resource)) = front
-            .len()
-            .checked_sub(if self.body.ty(*front.last().unwrap_or(&offset)) == Type::I64 { 2 } else { 4 })
-            .map(|at| front.split_at(at))
+        let args = self.body.args(value);
+        let Some((resource, &[.., offset, scalar_offset, policy])) =
+            resource_operands(self.body, args, is_indexed).zip(Some(args))
         else {
             return Ok(None);
         };
-        let is_divergent =
-            resource.iter().chain([&scalar_offset]).any(|&arg| self.plan.is_divergent_in(arg, self.block));
-        ensure!(!is_divergent, "internal error: a buffer resource differs between lanes");
-
+        let (data, index, resource) = (&args[..resource.start], &args[resource.end..args.len() - 3], &args[resource]);
         let small = |[_, constant]: &[Value; 2]| self.body.as_constant(*constant).is_some_and(|bits| bits < 4096);
         let (offset, constant) = match (self.peek(offset, Op::Add).filter(small), self.body.as_constant(offset)) {
             (_, Some(bits @ ..4096)) => (Dwords::new(), bits),

@@ -59,12 +59,26 @@ pub(crate) fn spread(cx: Context, body: &Body, value: Value) -> Spread {
             Spread::Divergent
         }
         Op::AtomicRmw | Op::CmpXchg => Spread::Divergent,
+        Op::FirstLane => Spread::Uniform,
         Op::Intrinsic => intrinsics::spread(&cx.module.intrinsics[IntrinsicId::from_u32(inst.imm)]),
         Op::Param | Op::ParamAddress | Op::Call | Op::InlineAsm | Op::Alloca | Op::StackSave => {
             abi::spread(cx, body, value)
         }
         _ => Spread::AsOperands,
     }
+}
+
+/// The positions of the operands that an instruction can take only from SGPRs.
+#[inline]
+pub(crate) fn uniform_operands(cx: Context, body: &Body, value: Value) -> impl Iterator<Item = usize> {
+    let positions = match body.op(value) {
+        Op::Call => smallvec::smallvec![0],
+        Op::Intrinsic => {
+            intrinsics::uniform_operands(&cx.module.intrinsics[IntrinsicId::from_u32(body[value].imm)], body, value)
+        }
+        _ => smallvec::SmallVec::new(),
+    };
+    positions.into_iter()
 }
 
 pub(crate) fn run(cx: Context, machine: Machine, body: &Body, plan: &Plan) -> Result<mir::Function> {
@@ -152,6 +166,7 @@ impl Selector<'_> {
                 .into_iter()
                 .map(|dword| if dword == Dword::Undefined { values::ZERO } else { dword })
                 .collect(),
+            FirstLane => self.get(args[0]).into_iter().map(|dword| self.in_scalar(dword)).collect(),
             AddrSpaceCast => self.cast_address(value)?,
             Select => self.select(value),
             ICmp | FCmp | IsFloatClass => self.compare(value),

@@ -9,6 +9,7 @@ mod irreducible;
 mod normalise;
 mod order;
 mod plan;
+mod waterfall;
 
 use lanec_ir::{Body, Cfg, Dominators, Loops};
 use lanec_passes::Context;
@@ -21,6 +22,15 @@ pub(crate) fn run(cx: Context, body: &mut Body) -> Plan {
     let exit = normalise::unify_exits(body);
     irreducible::add_dispatch_headers(body);
     normalise::simplify_loops(body, exit);
+    let mut current = plan(cx, body);
+    // A new loop's results are divergent, which they were before: its instruction had a divergent operand.
+    if waterfall::add_loops(cx, body, &current) {
+        current = plan(cx, body);
+    }
+    current
+}
+
+fn plan(cx: Context, body: &Body) -> Plan {
     let cfg = Cfg::new(body);
     let dominators = Dominators::new(body, &cfg);
     let loops = Loops::new(body, &cfg, &dominators);

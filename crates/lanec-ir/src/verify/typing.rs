@@ -124,7 +124,7 @@ impl Typing<'_> {
                 is_number(from) && is_number(ty) && types.bits(from) == types.bits(ty)
             }
             (Select, &[test, a, b]) => (test == Type::I1 || test == mask_of(ty)) && a == ty && b == ty,
-            (Freeze, &[x]) => x == ty,
+            (Freeze | FirstLane, &[x]) => x == ty,
             (Phi, _) => ty != Type::VOID && self.all_are(args, ty),
             (PtrAdd, &[base, offset]) => base == ty && ty.is_pointer() && offset == types.index_type(ty),
             (Build, _) if ty.is_vector() => args.len() == ty.lanes() as usize && self.all_are(args, ty.element()),
