@@ -37,6 +37,7 @@ impl Target for Amdgpu {
             (FpExt, Float) => true,
             (FpTrunc, Float) => to == Half && is_nearest,
             (FpTrunc, Double) => to == Float && is_nearest,
+            (op, Float) if is_pair => self.isa.generation.is_cdna() && matches!(op, FAdd | FSub | FMul | Fma | FNeg),
             (FAdd | FSub | FMul | Fma | FNeg | MinNum | MaxNum | MinimumNum | MaximumNum, Half | Float | Double) => {
                 true
             }

@@ -27,7 +27,7 @@ pub(crate) fn requirement(inst: Inst, operand: Type) -> Option<Requirement> {
     match (inst.op, operand.kind()) {
         (Add | SMin | SMax | UMin | UMax, Int) if operand == Type::I16.vector(2) => from(90, 80),
         (AddrSpaceCast, _) => from(70, 77),
-        (_, Int) if is_pair => None,
+        (_, Int | Float) if is_pair => None,
         (Abs, Int) => ANY,
         (FunnelLeft | FunnelRight, Int) if operand == Type::I32 => from(32, 32),
         (SAddSat | SSubSat, Int) if operand == Type::I32 => ANY,

@@ -80,7 +80,8 @@ impl Generator {
                 self.value(&format!("{shift} {ty} {x}, {amount}"))
             }
             4 if ty != "i1" => {
-                let (divisor, division) = ([3, 7, 10, 16][self.below(4)], ["udiv", "sdiv", "urem", "srem"][self.below(4)]);
+                let (divisor, division) =
+                    ([3, 7, 10, 16][self.below(4)], ["udiv", "sdiv", "urem", "srem"][self.below(4)]);
                 self.value(&format!("{division} {ty} {x}, {divisor}"))
             }
             5 => {
@@ -109,10 +110,13 @@ impl Generator {
                 self.line(&format!("switch i8 {tested}, label %b{next} [i8 0, label %b{other} i8 2, label %b{last}]"));
             }
             2..=4 => {
-                let (condition, fuel) = (self.condition(is_uniform), self.value(&format!("load i32, {} %fuel{block}", self.space)));
-                let (less, has_fuel) = (self.value(&format!("sub i32 {fuel}, 1")), self.value(&format!("icmp sgt i32 {fuel}, 0")));
+                let (condition, fuel) =
+                    (self.condition(is_uniform), self.value(&format!("load i32, {} %fuel{block}", self.space)));
+                let (less, has_fuel) =
+                    (self.value(&format!("sub i32 {fuel}, 1")), self.value(&format!("icmp sgt i32 {fuel}, 0")));
                 self.line(&format!("store i32 {less}, {} %fuel{block}", self.space));
-                let (again, back) = (self.value(&format!("and i1 {condition}, {has_fuel}")), block - self.below(block.min(3) + 1));
+                let (again, back) =
+                    (self.value(&format!("and i1 {condition}, {has_fuel}")), block - self.below(block.min(3) + 1));
                 self.line(&format!("br i1 {again}, label %b{back}, label %b{next}"));
             }
             _ => {
@@ -129,7 +133,8 @@ fn program(seed: u64, is_amd: bool) -> String {
         false => ("ptx_kernel", "nvvm.read.ptx.sreg.tid.x", "ptr", ""),
     };
     let text = format!("define {convention} void @kernel(ptr addrspace(1) noalias %out, i64 %seed) {{\n");
-    let mut g = Generator { state: seed.wrapping_mul(0x9E37_79B9_7F4A_7C15), text, values: 0, variables: Vec::new(), space };
+    let mut g =
+        Generator { state: seed.wrapping_mul(0x9E37_79B9_7F4A_7C15), text, values: 0, variables: Vec::new(), space };
     let (blocks, count) = (2 + g.below(14), [4, 8, 16, 60][g.below(4)]);
     g.variables = (0..count).map(|_| TYPES[g.below(TYPES.len())]).collect();
     let thread = g.value(&format!("call i32 @llvm.{thread}()"));
@@ -138,7 +143,8 @@ fn program(seed: u64, is_amd: bool) -> String {
     let own = g.value("load i64, ptr addrspace(1) %own");
     for variable in 0..count {
         g.line(&format!("%v{variable} = alloca {}{stack}", g.variables[variable]));
-        let mixed = g.value(&format!("mul i64 {}, {}", if variable < count / 2 { "%seed" } else { &own }, 2 * variable + 77));
+        let mixed =
+            g.value(&format!("mul i64 {}, {}", if variable < count / 2 { "%seed" } else { &own }, 2 * variable + 77));
         let mixed = g.value(&format!("lshr i64 {mixed}, {}", variable % 9));
         let value = g.convert(mixed, "i64", g.variables[variable]);
         g.write(variable, &value);
@@ -170,7 +176,10 @@ fn compare(flags: &[&str]) {
         let ir = Ir::new("random.ll", text.clone().into(), flags).unwrap();
         let code = ir.compile().unwrap_or_else(|error| panic!("{text}\nprogram {seed} with {flags:?}: {error}"));
         let report = check(&ir.interpreter().unwrap(), &*code, seed, |_| true).to_string();
-        assert!(report.trim().ends_with("1 checked, 0 differ, 0 skipped"), "{text}\nprogram {seed} with {flags:?}: {report}");
+        assert!(
+            report.trim().ends_with("1 checked, 0 differ, 0 skipped"),
+            "{text}\nprogram {seed} with {flags:?}: {report}"
+        );
     }
 }
 

@@ -69,6 +69,7 @@ fn constant_bits(dwords: &[Dword]) -> Option<u64> {
 pub(crate) fn inline(dwords: &[Dword], kind: Kind) -> Option<Operand> {
     let bits = constant_bits(dwords)?;
     match kind {
+        Kind::PackedF32 if dwords.get(1) == Some(&Dword::Undefined) => Operand::inline(bits, Kind::F32),
         // What the upper lane of a packed operand gets from an inline constant differs between generations.
         Kind::PackedB16 | Kind::PackedF16 | Kind::PackedBf16 | Kind::PackedF32 | Kind::Mix => {
             Operand::integer(0).filter(|_| bits == 0)

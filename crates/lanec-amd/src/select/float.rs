@@ -9,15 +9,15 @@ use super::compare::for_float;
 use super::emit::Source;
 use super::values::{Dword, Dwords, float};
 
-/// The instructions for `half`, `float` and `double`, and for a pair of `half`.
-fn direct(op: Op) -> Option<([Isa; 3], Isa)> {
+/// The instructions for `half`, `float` and `double`, and for a pair of `half` and of `float`.
+fn direct(op: Op) -> Option<([Isa; 3], [Isa; 2])> {
     use Isa::*;
     Some(match op {
-        Op::FAdd | Op::FSub => ([VAddF16, VAddF32, VAddF64], VPkAddF16),
-        Op::FMul => ([VMulF16, VMulF32, VMulF64], VPkMulF16),
-        Op::Fma => ([VFmaF16, VFmaF32, VFmaF64], VPkFmaF16),
-        Op::MinNum | Op::MinimumNum => ([VMinF16, VMinF32, VMinF64], VPkMinF16),
-        Op::MaxNum | Op::MaximumNum => ([VMaxF16, VMaxF32, VMaxF64], VPkMaxF16),
+        Op::FAdd | Op::FSub => ([VAddF16, VAddF32, VAddF64], [VPkAddF16, VPkAddF32]),
+        Op::FMul => ([VMulF16, VMulF32, VMulF64], [VPkMulF16, VPkMulF32]),
+        Op::Fma => ([VFmaF16, VFmaF32, VFmaF64], [VPkFmaF16, VPkFmaF32]),
+        Op::MinNum | Op::MinimumNum => ([VMinF16, VMinF32, VMinF64], [VPkMinF16; 2]),
+        Op::MaxNum | Op::MaximumNum => ([VMaxF16, VMaxF32, VMaxF64], [VPkMaxF16; 2]),
         _ => return None,
     })
 }
@@ -26,11 +26,17 @@ impl Selector<'_> {
     /// A float as an operand, with what can be folded into modifiers.
     pub fn float_source(&mut self, value: Value) -> Source {
         let ty = self.body.ty(value);
-        if ty.is_vector() {
-            return self.pair_source(value);
-        }
         if let Some([x]) = self.peek(value, Op::FNeg) {
             return self.float_source(x).negated();
+        }
+        if ty.is_vector() {
+            return match self.get(value)[..] {
+                [low, high] if low == high => {
+                    Source { other_half: [false, true], ..Source::from(&[low, Dword::Undefined][..]) }
+                }
+                [low, high] => Source::from(&[low, high][..]),
+                _ => self.pair_source(value),
+            };
         }
         if let Some([x]) = self.peek(value, Op::FAbs) {
             return Source { negate: false, absolute: true, ..self.float_source(x) };
@@ -117,7 +123,10 @@ impl Selector<'_> {
                 }]));
             }
             (op, _) if let Some((scalar, packed)) = direct(op) => {
-                return Ok(self.arithmetic(value, if ty.is_vector() { packed } else { for_float(ty, scalar) }));
+                return Ok(self.arithmetic(
+                    value,
+                    if ty.is_vector() { packed[self.dword_count(ty) - 1] } else { for_float(ty, scalar) },
+                ));
             }
             (op, _) => bail!("internal error: `{}` on {from:?} was not legalised", op.name()),
         };
@@ -198,10 +207,13 @@ impl Selector<'_> {
         let (inst, args) = (self.body[value], self.body.args(value));
         let signs = match inst.ty {
             Type::F16 => 0x8000,
-            ty if ty.is_vector() => 0x8000_8000,
+            ty if ty.is_vector() && ty.element_bits() == 16 => 0x8000_8000,
             _ => 0x8000_0000,
         };
         let (mut dwords, top) = (self.get(args[0]), self.dword_count(inst.ty) - 1);
+        if inst.ty == Type::F32.vector(2) {
+            dwords[0] = self.combine(Op::Xor, dwords[0], Dword::Constant(signs));
+        }
         dwords[top] = match inst.op {
             Op::FNeg => self.combine(Op::Xor, dwords[top], Dword::Constant(signs)),
             Op::FAbs => self.combine(Op::And, dwords[top], Dword::Constant(!signs)),

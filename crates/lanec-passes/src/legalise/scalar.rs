@@ -69,8 +69,12 @@ impl Legaliser<'_> {
             return 0;
         }
         let bits = self.types.element_bits(ty);
-        let Some(word) = packed_type(ty, bits) else { return 0 };
-        let per_word = 32 / bits as usize;
+        let singles = Type::F32.vector(2);
+        let is_worth_pairing = ty.element() == Type::F32
+            && !matches!(inst.op, Op::FAbs | Op::CopySign)
+            && b.cx.target.supports(Inst::new(Op::Fma, singles), singles);
+        let Some(word) = packed_type(ty, bits).or(is_worth_pairing.then_some(singles)) else { return 0 };
+        let per_word = (self.types.bits(word) / bits) as usize;
         // Packing lanes only to save on logic would cost more than it saves.
         let is_packed = |operand: &Operand| operand.pieces.chunks(per_word).all(|lanes| b.is_packed(lanes, bits));
         let (word, lanes) = match inst.op {
