@@ -48,7 +48,8 @@ impl Target for Amdgpu {
             (Round, Half | Float | Double) => inst.rounding() != Rounding::NearestAway,
             (Math, Float | Double) => match MathFunction::from_imm(inst.imm) {
                 MathFunction::Ldexp => true,
-                MathFunction::Exp2 | MathFunction::Log2 => to == Float,
+                MathFunction::Exp | MathFunction::Exp2 | MathFunction::Exp10 => to == Float,
+                MathFunction::Log | MathFunction::Log2 | MathFunction::Log10 => to == Float,
                 MathFunction::Sin | MathFunction::Cos => to == Float && inst.flags.contains(Flags::APPROXIMATE),
                 _ => false,
             },

@@ -44,7 +44,8 @@ impl Selector<'_> {
         if reach.contains(&offset) {
             return (dwords, offset);
         }
-        let near = offset.rem_euclid(reach.end);
+        // A small step back is an inline constant, and is best made whole.
+        let near = if (-16..0).contains(&offset) { 0 } else { offset.rem_euclid(reach.end) };
         let key = (dwords.clone(), offset - near);
         let sum = self
             .sums
@@ -87,9 +88,7 @@ impl Selector<'_> {
             None => (self.word(base), ZERO),
         };
         match start {
-            Dword::Constant(place) if (0..1 << 16).contains(&(offset + i64::from(place))) => {
-                (rest, offset + i64::from(place))
-            }
+            Dword::Constant(place) => (rest, offset + i64::from(place as i32)),
             _ => (self.word(base), offset),
         }
     }

@@ -29,7 +29,8 @@ impl Arithmetic {
 }
 
 impl Selector<'_> {
-    fn step(&mut self, op: Isa, sources: &[&Source]) -> Source {
+    /// A vector instruction whose result is at once an operand again.
+    pub fn step(&mut self, op: Isa, sources: &[&Source]) -> Source {
         self.valu(op, &mut sources.iter().map(|&source| source.clone()).collect::<Vec<_>>()).into()
     }
 

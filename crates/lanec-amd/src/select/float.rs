@@ -1,13 +1,13 @@
 //! Float arithmetic and conversion. Negation, absolute value and the choice of a register's half ride on operands.
 
 use lanec_amd_isa::{Generation, Modifier, Op as Isa};
-use lanec_ir::{EntityRef, MathFunction, Op, Result, Rounding, Type, Value, bail, fold};
+use lanec_ir::{EntityRef, Op, Result, Rounding, Type, Value, bail, fold};
 use smallvec::SmallVec;
 
 use super::Selector;
 use super::compare::for_float;
 use super::emit::Source;
-use super::values::{Dword, Dwords, float};
+use super::values::{Dword, Dwords};
 
 /// The instructions for `half`, `float` and `double`, and for a pair of `half` and of `float`.
 fn direct(op: Op) -> Option<([Isa; 3], [Isa; 2])> {
@@ -248,42 +248,6 @@ impl Selector<'_> {
             [[VCvtF32U32, VCvtF32I32], [VCvtF64U32, VCvtF64I32]][usize::from(ty == Type::F64)][usize::from(is_signed)],
             &mut [word.into()],
         )
-    }
-
-    /// The hardware's `exp2` and `log2` flush subnormals, so those are scaled out of the way unless they may be.
-    fn math(&mut self, value: Value) -> Result<Dwords> {
-        let (inst, x) = (self.body[value], self.float_source(self.body.arg(value, 0)));
-        let keeps_subnormals = !self.machine.flushes;
-        Ok(match MathFunction::from_imm(inst.imm) {
-            MathFunction::Ldexp => {
-                let exponent = self.get(self.body.arg(value, 1));
-                self.valu(if inst.ty == Type::F64 { Isa::VLdexpF64 } else { Isa::VLdexpF32 }, &mut [x, exponent.into()])
-            }
-            MathFunction::Exp2 if keeps_subnormals => {
-                let is_tiny = self.valu(Isa::VCmpLtF32, &mut [x.clone(), float(-126.0).into()]);
-                let shift = self.choose(&is_tiny, Dword::Constant(64), Dword::Constant(0));
-                let lift = self.v(Isa::VCvtF32I32, &[shift]);
-                let lifted = self.valu(Isa::VAddF32, &mut [x, lift.into()]);
-                let (power, back) =
-                    (self.valu(Isa::VExpF32, &mut [lifted.into()]), self.combine(Op::Sub, Dword::Constant(0), shift));
-                self.valu(Isa::VLdexpF32, &mut [power.into(), back.into()])
-            }
-            MathFunction::Log2 if keeps_subnormals => {
-                let is_tiny = self.valu(Isa::VCmpLtF32, &mut [x.clone(), float(f32::MIN_POSITIVE).into()]);
-                let shift = self.choose(&is_tiny, Dword::Constant(32), Dword::Constant(0));
-                let lifted = self.valu(Isa::VLdexpF32, &mut [x, shift.into()]);
-                let (logarithm, lift) =
-                    (self.valu(Isa::VLogF32, &mut [lifted.into()]), self.v(Isa::VCvtF32I32, &[shift]));
-                self.valu(Isa::VSubF32, &mut [logarithm.into(), lift.into()])
-            }
-            MathFunction::Exp2 => self.valu(Isa::VExpF32, &mut [x]),
-            MathFunction::Log2 => self.valu(Isa::VLogF32, &mut [x]),
-            function @ (MathFunction::Sin | MathFunction::Cos) => {
-                let turns = self.valu(Isa::VMulF32, &mut [float(0.5 * std::f32::consts::FRAC_1_PI).into(), x]);
-                self.valu(if function == MathFunction::Sin { Isa::VSinF32 } else { Isa::VCosF32 }, &mut [turns.into()])
-            }
-            function => bail!("internal error: `{}` was not given its helper", function.name()),
-        })
     }
 
     pub fn frexp(&mut self, value: Value) -> Dwords {

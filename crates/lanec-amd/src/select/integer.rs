@@ -268,7 +268,8 @@ impl Selector<'_> {
                 _ => (FUSED.iter().find(|row| (row.0, row.1) == (op, inner_op))?.2, [x, y, other]),
             };
             let operands = self.gather(&operands);
-            let exists = fused != Isa::VXor3B32 || self.isa.generation >= Generation::Gfx10;
+            let is_pointless = operands[2] == ZERO && op == Op::Add;
+            let exists = !is_pointless && (fused != Isa::VXor3B32 || self.isa.generation >= Generation::Gfx10);
             (exists && self.fit_together(&operands)).then(|| self.v(fused, &operands))
         })
     }

@@ -15,6 +15,7 @@ mod float;
 mod flow;
 mod integer;
 mod intrinsics;
+mod math;
 mod memory;
 mod values;
 mod wide;

@@ -83,7 +83,7 @@ impl Typing<'_> {
             (Half, &[x]) => bits(x) == 2 * bits(ty),
             (UMulWide | SMulWide, &[Type::I32, Type::I32]) => ty == Type::I64,
             (Load | Store | CmpXchg | AtomicRmw, &[pointer, ..]) => is_scalar_pointer(pointer),
-            (AddLimbs | SubLimbs | Call | Return, _) => true,
+            (AddLimbs | SubLimbs | Frexp | Call | Return, _) => true,
             _ => return None,
         })
     }
