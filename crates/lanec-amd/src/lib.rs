@@ -7,7 +7,15 @@ mod allocate;
 pub mod code;
 mod description;
 mod encoding;
+mod finish;
+mod interface;
 pub mod mir;
+mod module;
+mod output;
 mod schedule;
 mod select;
 mod structure;
+
+pub use lanec_amd_isa::Cpu;
+pub use lanec_amd_isa::object::TargetId;
+pub use module::{Format, Options, PASSES, assemble, compile};

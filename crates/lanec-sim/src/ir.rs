@@ -112,7 +112,7 @@ impl Ir {
         Ok(if self.is_nvidia() {
             Box::new(ptx::Module::parse(&self.assembly()?).map_err(blame)?)
         } else {
-            Box::new(amd::AmdProgram::new(amd::read_object(&self.compile_as(Format::Object)?).map_err(blame)?))
+            Box::new(amd::AmdProgram::new(amd::read_object(&self.compile_as(Format::Loadable)?).map_err(blame)?))
         })
     }
 }

@@ -62,6 +62,11 @@ impl Flag<'_> {
         })
     }
 
+    fn count(&mut self) -> Result<u16, String> {
+        let value = self.value()?;
+        value.parse().map_err(|_| format!("`-{}` takes a number of registers, not `{value}`", self.name))
+    }
+
     fn switch(&mut self) -> Result<bool, String> {
         let choices = [("1", true), ("true", true), ("0", false), ("false", false)];
         if self.attached.is_none() { Ok(true) } else { self.choice(&choices) }
@@ -81,7 +86,10 @@ fn set_option(options: &mut Options, flag: &mut Flag) -> Result<(), String> {
             Some('a'..='z') if feature != "help" => format!("+{feature}"),
             _ => feature.into(),
         })),
-        "filetype" => options.format = flag.choice(&[("asm", Format::Assembly), ("obj", Format::Object)])?,
+        "filetype" => {
+            options.format =
+                flag.choice(&[("asm", Format::Assembly), ("obj", Format::Object), ("hsaco", Format::Loadable)])?
+        }
         "fp-contract" => options.contraction = flag.choice(&[("off", Off), ("on", On), ("fast", Fast)])?,
         "nvptx-fma-level" => options.contraction = flag.choice(&[("0", Off), ("1", Fast), ("2", Fast)])?,
         "nvptx-prec-divf32" => {
@@ -97,6 +105,9 @@ fn set_option(options: &mut Options, flag: &mut Flag) -> Result<(), String> {
             }
         }
         "nvptx-short-ptr" => options.short_pointers = flag.switch()?,
+        "amdhsa-code-object-version" => options.code_object_version = Some(flag.choice(&[("5", 5), ("6", 6)])?),
+        "max-sgprs" => options.max_sgprs = Some(flag.count()?),
+        "max-vgprs" => options.max_vgprs = Some(flag.count()?),
         _ if is_among(IGNORED_SWITCHES) => drop(flag.switch()?),
         _ if is_among(IGNORED_OPTIONS) => drop(flag.value()?),
         name => return Err(format!("there is no option `-{name}`; `--help` lists them")),

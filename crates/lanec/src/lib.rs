@@ -28,10 +28,13 @@ pub use lanec_ir::DataLayout;
 pub use lanec_passes::Contraction;
 pub use lanec_ptx::Division;
 pub use options::{Format, Options};
+use target::BackEnd;
 pub use target::{DEFAULT_NVIDIA_CPU, cpus, data_layout};
 pub use trace::{Trace, passes};
 
 /// Compiles a module of LLVM IR, in the text of LLVM 7 to 24. For NVIDIA the result is PTX.
+///
+/// For AMD the input may also be assembly, which is told by its `.amdgcn_target` line.
 pub fn compile(input: &[u8], options: &Options) -> Result<Vec<u8>, Diagnostic> {
     compile_traced(input, options, &mut Trace::default())
 }
@@ -41,12 +44,18 @@ pub fn compile_traced(input: &[u8], options: &Options, trace: &mut Trace) -> Res
     let target = target::resolve(input, options).map_err(|error| Diagnostic::new(Fault::Options, error))?;
     let run = AssertUnwindSafe(|| {
         trace.start();
+        if let (BackEnd::Amd(options), Some(_)) = (&target.back_end, target::assembly_target(input)) {
+            return lanec_amd::assemble(&String::from_utf8_lossy(input), options);
+        }
         let module = lanec_read::read(input, target.layout)?;
         trace.after_reading(&module);
-        lanec_ptx::compile(module, &target.options, trace)
+        match &target.back_end {
+            BackEnd::Nvidia(options) => lanec_ptx::compile(module, options, trace).map(String::into_bytes),
+            BackEnd::Amd(options) => lanec_amd::compile(module, options, trace),
+        }
     });
     match catch_unwind(run) {
-        Ok(outcome) => outcome.map(String::into_bytes).map_err(|error| Diagnostic::new(Fault::Input, error)),
+        Ok(outcome) => outcome.map_err(|error| Diagnostic::new(Fault::Input, error)),
         Err(panic) => Err(Diagnostic::from_panic(&*panic, &trace.progress())),
     }
 }

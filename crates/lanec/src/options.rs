@@ -13,6 +13,7 @@ pub struct Options {
     /// One of [`cpus`](crate::cpus). For NVIDIA the default is [`DEFAULT_NVIDIA_CPU`](crate::DEFAULT_NVIDIA_CPU).
     pub cpu: Option<String>,
     /// Target features. `+ptx87` fixes the PTX version, which is otherwise the lowest that the cpu and the code need.
+    /// AMD has `wavefrontsize32`, `wavefrontsize64`, `cumode`, `tgsplit`, `xnack` and `sramecc`.
     pub features: Vec<String>,
     /// What to write.
     pub format: Format,
@@ -28,6 +29,12 @@ pub struct Options {
     pub flush_f32: Option<bool>,
     /// Whether NVIDIA's pointers to shared, constant and local memory have 32 bits.
     pub short_pointers: bool,
+    /// AMD's code object version, 5 or 6, for a module that states none. The default is 6.
+    pub code_object_version: Option<u8>,
+    /// The most SGPRs that AMD code is allocated. Attributes may set a lower bound.
+    pub max_sgprs: Option<u16>,
+    /// The same for VGPRs and AGPRs together.
+    pub max_vgprs: Option<u16>,
 }
 
 impl Default for Options {
@@ -44,6 +51,9 @@ impl Default for Options {
             approximate_sqrt: false,
             flush_f32: None,
             short_pointers: false,
+            code_object_version: None,
+            max_sgprs: None,
+            max_vgprs: None,
         }
     }
 }
@@ -61,6 +71,8 @@ impl Options {
 pub enum Format {
     /// Text: for NVIDIA, PTX.
     Assembly,
-    /// Machine code. For NVIDIA only `ptxas` and the driver can make it.
+    /// An AMD object for a linker. For NVIDIA only `ptxas` and the driver can make machine code.
     Object,
+    /// An AMD code object (`.hsaco`), which the runtime loads as it is.
+    Loadable,
 }

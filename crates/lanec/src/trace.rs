@@ -8,9 +8,9 @@ use lanec_passes::Observer;
 
 const READ: &str = "read";
 
-/// The name of every pass, in order.
+/// The name of every pass, in order. For NVIDIA, `emit` follows straight on `combine`.
 pub fn passes() -> impl Iterator<Item = &'static str> {
-    std::iter::once(READ).chain(lanec_ptx::PASSES.iter().copied())
+    std::iter::once(READ).chain(lanec_passes::PASSES).chain(lanec_amd::PASSES)
 }
 
 /// A record of what [`compile_traced`](crate::compile_traced) did, which is kept even if it fails.

@@ -1,5 +1,6 @@
 //! The kernel descriptor: 64 bytes that tell the hardware how to start a kernel.
 
+use super::TargetId;
 use crate::Isa;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,6 +12,24 @@ pub struct DescriptorField {
     /// Its lowest bit, counted from the start of the descriptor.
     bit: u16,
     width: u8,
+}
+
+/// A kernel's registers as its directives state them, before a descriptor rounds them up. VCC is always counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegisterCounts {
+    /// Without VCC and the other special pairs.
+    pub sgprs: u16,
+    /// With the AGPRs, which on CDNA start at `first_agpr`.
+    pub vgprs: u16,
+    pub first_agpr: u16,
+    pub uses_flat_scratch: bool,
+}
+
+impl RegisterCounts {
+    /// The SGPRs with the special pairs.
+    pub fn all_sgprs(self, target: TargetId) -> u16 {
+        self.sgprs + target.special_sgprs(true, self.uses_flat_scratch)
+    }
 }
 
 const RSRC3: u16 = 352;

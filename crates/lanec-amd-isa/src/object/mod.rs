@@ -7,7 +7,7 @@ mod module;
 mod read;
 mod write;
 
-pub use descriptor::{Descriptor, DescriptorField};
+pub use descriptor::{Descriptor, DescriptorField, RegisterCounts};
 pub use metadata::{Argument, KernelMetadata, Metadata};
 pub use module::{
     Binding, Definition, Fixup, FixupKind, Module, Section, SectionKind, SymbolKind, TargetId, Visibility,

@@ -1,7 +1,8 @@
 //! The `.amdhsa_` directives that make a kernel descriptor.
 
-use crate::Isa;
-use crate::object::{Descriptor, DescriptorField as Field, TargetId};
+use super::syntax::push_number;
+use crate::object::{Descriptor, DescriptorField as Field, RegisterCounts, TargetId};
+use crate::{Cpu, Generation, Isa};
 
 /// The directives that set one field each.
 #[rustfmt::skip]
@@ -49,6 +50,45 @@ const FIELDS: [(&str, Field); 42] = [
     ("exception_fp_ieee_inexact", Field::EXCEPTIONS.part(5, 1)),
     ("exception_int_div_zero", Field::EXCEPTIONS.part(6, 1)),
 ];
+
+/// Whether `llvm-mc` takes a directive for a cpu.
+fn applies(name: &str, cpu: &Cpu) -> bool {
+    match name {
+        "user_sgpr_private_segment_buffer"
+        | "user_sgpr_flat_scratch_init"
+        | "reserve_flat_scratch"
+        | "system_sgpr_private_segment_wavefront_offset" => !cpu.architected_scratch,
+        "enable_private_segment" => cpu.architected_scratch,
+        "user_sgpr_kernarg_preload_length" | "user_sgpr_kernarg_preload_offset" => cpu.kernarg_preload,
+        "tg_split" | "accum_offset" => cpu.generation.is_cdna(),
+        "wavefront_size32"
+        | "workgroup_processor_mode"
+        | "memory_ordered"
+        | "forward_progress"
+        | "shared_vgpr_count" => !cpu.generation.is_cdna(),
+        "inst_pref_size" => cpu.generation >= Generation::Gfx11,
+        _ => true,
+    }
+}
+
+impl Descriptor {
+    /// Appends the directives that stand between `.amdhsa_kernel` and its end.
+    pub fn print(&self, target: TargetId, counts: RegisterCounts, text: &mut String) {
+        let registers = [
+            ("next_free_vgpr", counts.vgprs.into()),
+            ("next_free_sgpr", counts.sgprs.into()),
+            ("accum_offset", counts.first_agpr.into()),
+            ("reserve_vcc", 1),
+            ("reserve_flat_scratch", counts.uses_flat_scratch.into()),
+        ];
+        let fields = FIELDS.iter().map(|&(name, field)| (name, self.get(field)));
+        for (name, value) in fields.chain(registers).filter(|(name, _)| applies(name, target.cpu)) {
+            text.extend(["\t\t.amdhsa_", name, " "]);
+            push_number(text, value);
+            text.push('\n');
+        }
+    }
+}
 
 /// A descriptor in the making.
 pub(super) struct KernelDirectives {

@@ -8,5 +8,6 @@ mod kernel;
 mod parse;
 mod print;
 mod syntax;
+mod yaml;
 
 pub use assemble::{AssembleError, Assembly};

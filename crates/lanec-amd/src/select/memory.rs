@@ -123,7 +123,7 @@ impl Selector<'_> {
     }
 
     /// The bytes that each register of an access stands for, if that is less than a dword.
-    fn narrow_bytes(&self, access: Access, register: Value) -> Option<usize> {
+    pub fn narrow_bytes(&self, access: Access, register: Value) -> Option<usize> {
         let is_half = self.cx.types().bits(self.body.ty(register)) == 16;
         Some(access.narrow_bytes() as usize).filter(|&bytes| bytes != 0).or(is_half.then_some(2))
     }
@@ -157,7 +157,7 @@ impl Selector<'_> {
     pub fn load(&mut self, value: Value) -> Result<()> {
         let (access, pointer) = (self.body[value].access(), self.body.arg(value, 0));
         let space = self.body.ty(pointer).address_space();
-        if space == AddressSpace::PARAM && self.load_argument(value) {
+        if self.load_argument(value) {
             return Ok(());
         }
         let (count, narrow) =

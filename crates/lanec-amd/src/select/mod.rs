@@ -6,6 +6,7 @@
 
 mod abi;
 mod address;
+mod arguments;
 mod atomics;
 mod compare;
 mod dead;
@@ -27,6 +28,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::atomics::atomic_instruction;
 use self::values::{Dword, Dwords};
+use crate::interface::Interface;
 use crate::mir;
 use crate::structure::Plan;
 
@@ -82,7 +84,8 @@ pub(crate) fn uniform_operands(cx: Context, body: &Body, value: Value) -> impl I
     positions.into_iter()
 }
 
-pub(crate) fn run(cx: Context, machine: Machine, body: &Body, plan: &Plan) -> Result<mir::Function> {
+pub(crate) fn run(cx: Context, interface: &Interface, body: &Body, plan: &Plan) -> Result<mir::Function> {
+    let machine = interface.machine;
     let mut outlives_loop = vec![false; body.value_count()];
     for &block in plan.order.iter().filter(|_| !plan.loops.is_empty()) {
         for &user in &body[block].insts {
@@ -94,6 +97,8 @@ pub(crate) fn run(cx: Context, machine: Machine, body: &Body, plan: &Plan) -> Re
     }
     let mut selector = Selector {
         cx,
+        interface,
+        received: abi::Received::default(),
         machine,
         isa: machine.isa,
         body,
@@ -120,6 +125,8 @@ pub(crate) fn run(cx: Context, machine: Machine, body: &Body, plan: &Plan) -> Re
 
 struct Selector<'a> {
     cx: Context<'a>,
+    interface: &'a Interface<'a>,
+    received: abi::Received,
     machine: Machine,
     isa: Isa,
     body: &'a Body,

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use lanec::{Options, Trace};
+use lanec::{Format, Options, Trace};
 
 pub enum Request {
     Compile(Box<Job>),
@@ -78,7 +78,8 @@ pub fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Request, S
         return Err(format!("lanec takes one input, but `{}` and `{}` are given", first.display(), second.display()));
     }
     job.input = inputs.pop().map_or(Stream::Standard, Stream::new);
-    job.output = (!discards).then(|| job.output.take().unwrap_or_else(|| default_output(&job.input)));
+    job.output =
+        (!discards).then(|| job.output.take().unwrap_or_else(|| default_output(&job.input, job.options.format)));
     Ok(Request::Compile(Box::new(job)))
 }
 
@@ -97,12 +98,19 @@ fn list_after(trace: &mut Trace, pass: &str) -> Result<(), String> {
 }
 
 /// As `llc` does, `kernel.ll` gives `kernel.s`, and any other name keeps its extension.
-fn default_output(input: &Stream) -> Stream {
+fn default_output(input: &Stream, format: Format) -> Stream {
+    let extension = match format {
+        Format::Object => "o",
+        Format::Loadable => "hsaco",
+        _ => "s",
+    };
     match input {
         Stream::Standard => Stream::Standard,
-        Stream::File(path) if path.extension().is_some_and(|end| end == "ll" || end == "bc") => {
-            Stream::File(path.with_extension("s"))
+        Stream::File(path)
+            if path.extension().is_some_and(|end| end == "ll" || end == "bc" || end == "s" && extension != "s") =>
+        {
+            Stream::File(path.with_extension(extension))
         }
-        Stream::File(path) => Stream::File(path.with_added_extension("s")),
+        Stream::File(path) => Stream::File(path.with_added_extension(extension)),
     }
 }
