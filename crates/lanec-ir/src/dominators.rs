@@ -82,6 +82,23 @@ impl Dominators {
         self.position(below).wrapping_sub(above.position) < above.size
     }
 
+    /// For each block, the joins at which its dominance ends.
+    pub fn frontiers(&self, cfg: &Cfg) -> Vec<Vec<Block>> {
+        let mut frontiers: Vec<Vec<Block>> = vec![Vec::new(); self.nodes.len()];
+        for &join in self.order() {
+            for &from in cfg.predecessors(join).iter().filter(|&&from| cfg.is_reachable(from)) {
+                let mut above = std::iter::successors(Some(from), |&block| self.parent(block));
+                while let Some(block) = above
+                    .next()
+                    .filter(|&block| Some(block) != self.parent(join) && frontiers[block.index()].last() != Some(&join))
+                {
+                    frontiers[block.index()].push(join);
+                }
+            }
+        }
+        frontiers
+    }
+
     /// The nearest block that dominates two reachable ones.
     pub fn common(&self, first: Block, second: Block) -> Block {
         let (mut higher, lower) =

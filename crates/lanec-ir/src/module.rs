@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bitflags::bitflags;
 use cranelift_entity::{PrimaryMap, entity_impl};
 
-use crate::{AddressSpace, Align, Body, DataLayout, Effects, Inst, Intrinsic, Op, Type, Types};
+use crate::{AddressSpace, Align, Body, DataLayout, Effects, Inst, Intrinsic, Op, Type, Types, Value};
 
 /// Text from the input, borrowed unless it had escapes.
 pub type Name<'a> = Cow<'a, str>;
@@ -91,6 +91,29 @@ impl<'a> Module<'a> {
         self.globals.keys().filter_map(|id| Some((id, self.function(id)?)))
     }
 
+    /// Makes internal and empty each global that may be left out and that nothing needs, so that no back end writes it.
+    pub fn drop_unused(&mut self) {
+        let is_root = |&id: &GlobalId| {
+            let global = &self.globals[id];
+            let is_for_host = self.function(id).is_some_and(Function::is_kernel)
+                || self.variable(id).is_some_and(|variable| variable.externally_initialized);
+            !global.linkage.is_discardable() || global.used || is_for_host || !self.module_asm.is_empty()
+        };
+        let mut pending: Vec<GlobalId> = self.globals.keys().filter(is_root).collect();
+        let mut is_needed = vec![false; self.globals.len()];
+        while let Some(id) = pending.pop() {
+            if !std::mem::replace(&mut is_needed[id.as_u32() as usize], true) {
+                self.globals[id].for_each_reference(|target| pending.push(target));
+            }
+        }
+        for (global, _) in self.globals.values_mut().zip(is_needed).filter(|&(_, is_needed)| !is_needed) {
+            global.linkage = Linkage::Internal;
+            if let Definition::Function(function) = &mut global.definition {
+                function.body = None;
+            }
+        }
+    }
+
     /// What an instruction does besides yielding a value.
     #[inline]
     pub fn effects(&self, inst: Inst) -> Effects {
@@ -120,6 +143,22 @@ pub struct Global<'a> {
 }
 
 impl Global<'_> {
+    /// Visits the globals that its code or its contents name.
+    pub fn for_each_reference(&self, mut visit: impl FnMut(GlobalId)) {
+        match &self.definition {
+            Definition::Function(function) => {
+                let Some(body) = &function.body else { return };
+                let is_compound = |&value: &Value| body.op(value) == Op::ConstParts;
+                let users = body.placed().chain(body.values().filter(is_compound));
+                users.flat_map(|user| body.args(user)).filter_map(|&arg| body.as_global(arg)).for_each(visit);
+            }
+            Definition::Variable(variable) => {
+                variable.initializer.iter().flat_map(|contents| &contents.relocations).for_each(|to| visit(to.target));
+            }
+            Definition::Alias { target, .. } => visit(*target),
+        }
+    }
+
     /// Whether another module must define it.
     pub fn is_declaration(&self) -> bool {
         match &self.definition {
@@ -265,6 +304,8 @@ bitflags! {
         const NO_RETURN = 1 << 4;
         const NO_RECURSE = 1 << 5;
         const STRICT_FP = 1 << 6;
+        /// Not an attribute: the function is as its front end wrote it, and is to be optimised.
+        const UNOPTIMISED = 1 << 15;
     }
 }
 

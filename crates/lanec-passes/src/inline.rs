@@ -1,14 +1,37 @@
-//! Copies functions that are marked `alwaysinline` into their callers.
+//! Copies functions into their callers.
 //!
 //! Runs on a whole module as it was read. Callees go first, so each body is copied as it finally is, and a call that
 //! closes a cycle is left alone.
 
 use lanec_ir::*;
 
-pub(crate) fn inline_marked(module: &mut Module) {
-    if !module.functions().any(|(_, function)| function.flags.contains(FunctionFlags::ALWAYS_INLINE)) {
+/// A call costs a GPU its registers and its knowledge of address spaces, so even large functions are copied. Sizes
+/// count values.
+const MAX_CALLEE_SIZE: usize = 4_000;
+/// Nothing more is copied into a function of this size, unless it is marked.
+const MAX_CALLER_SIZE: usize = 100_000;
+/// How many times its size a module may grow, beyond one such function.
+const MAX_GROWTH: usize = 30;
+
+/// Which calls are inlined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Policy {
+    /// Those to `alwaysinline` functions.
+    Marked,
+    /// Also all others that are allowed, within the limits.
+    Worthwhile,
+}
+
+pub(crate) fn run(module: &mut Module, policy: Policy) {
+    let is_wanted = |(_, function): (GlobalId, &Function)| {
+        !function.is_kernel() && function.body.is_some() && (policy == Policy::Worthwhile || is_marked(function))
+    };
+    if !module.functions().any(is_wanted) {
         return;
     }
+    let size: usize =
+        module.functions().filter_map(|(_, function)| function.body.as_ref()).map(Body::value_count).sum();
+    let mut budget = if policy == Policy::Marked { 0 } else { MAX_CALLER_SIZE + MAX_GROWTH * size };
     let mut is_seen = vec![false; module.globals.len()];
     let mut is_ready = vec![false; module.globals.len()];
     let mut stack: Vec<(GlobalId, bool)> = module.globals.keys().map(|id| (id, false)).collect();
@@ -20,11 +43,25 @@ pub(crate) fn inline_marked(module: &mut Module) {
                 stack.extend(body.placed().filter_map(|value| callee(body, value)).map(|callee| (callee, false)));
             }
         } else if let Some(mut body) = module.function_mut(id).and_then(|function| function.body.take()) {
-            inline_calls(module, &is_ready, &mut body);
+            inline_calls(module, &is_ready, id, &mut body, &mut budget);
             is_ready[id.index()] = can_be_inlined(module, id, &body);
             module.function_mut(id).into_iter().zip([body]).for_each(|(function, body)| function.body = Some(body));
         }
     }
+}
+
+fn is_marked(function: &Function) -> bool {
+    function.flags.contains(FunctionFlags::ALWAYS_INLINE)
+}
+
+/// Whether the code of `callee` means the same within `caller`.
+fn agree_on_floats(caller: &Function, callee: &Function) -> bool {
+    fn modes<'a>(function: &'a Function) -> [&'a str; 2] {
+        let general = function.attribute("denormal-fp-math").unwrap_or("ieee");
+        [general, function.attribute("denormal-fp-math-f32").unwrap_or(general)]
+            .map(|mode| mode.split(',').next().unwrap_or(mode))
+    }
+    modes(caller).into_iter().zip(modes(callee)).all(|(outer, inner)| inner == outer || inner == "dynamic")
 }
 
 fn callee(body: &Body, value: Value) -> Option<GlobalId> {
@@ -37,8 +74,8 @@ fn is_fixed_alloca(body: &Body, value: Value) -> bool {
 
 /// A frame that grows would have to be cut back at each return.
 fn can_be_inlined(module: &Module, id: GlobalId, body: &Body) -> bool {
-    let is_marked = |function: &Function| {
-        function.flags.contains(FunctionFlags::ALWAYS_INLINE)
+    let is_allowed = |function: &Function| {
+        (is_marked(function) || !function.flags.contains(FunctionFlags::NO_INLINE))
             && !function.is_kernel()
             && function.signature.fixed_params.is_none()
     };
@@ -48,18 +85,24 @@ fn can_be_inlined(module: &Module, id: GlobalId, body: &Body) -> bool {
             .iter()
             .any(|&value| body.op(value) == Op::Alloca && (block != Block::ENTRY || !is_fixed_alloca(body, value)))
     };
-    module.function(id).is_some_and(is_marked)
+    module.function(id).is_some_and(is_allowed)
         && !module.globals[id].linkage.is_replaceable()
         && !body.blocks().any(grows_frame)
 }
 
-fn inline_calls(module: &Module, is_ready: &[bool], body: &mut Body) {
+fn inline_calls(module: &Module, is_ready: &[bool], caller: GlobalId, body: &mut Body, budget: &mut usize) {
     let target = |body: &Body, call| {
         let function = module.function(callee(body, call).filter(|callee| is_ready[callee.index()])?)?;
         let passed = body.args(call)[1..].iter().map(|&arg| body.ty(arg));
         let agrees = function.signature.params.iter().map(|param| param.ty).eq(passed)
             && function.signature.result.ty == body.ty(call);
-        Some((&function.signature, function.body.as_ref()?)).filter(|_| agrees)
+        Some((function, function.body.as_ref()?)).filter(|_| agrees)
+    };
+    let mut is_worthwhile = |body: &Body, function: &Function, size: usize| {
+        let fits = size <= MAX_CALLEE_SIZE.min(*budget) && body.value_count() < MAX_CALLER_SIZE;
+        let is_chosen = fits && module.function(caller).is_some_and(|caller| agree_on_floats(caller, function));
+        *budget -= if is_chosen { size } else { 0 };
+        is_chosen || is_marked(function)
     };
     let mut inliner = Inliner { types: &module.types, body, allocas: Vec::new() };
     let mut last_part: Vec<Block> = inliner.body.blocks().collect();
@@ -70,8 +113,10 @@ fn inline_calls(module: &Module, is_ready: &[bool], body: &mut Body) {
         let (whole, mut current) = (std::mem::take(&mut inliner.body[block]), block);
         for value in whole.insts {
             match target(inliner.body, value) {
-                Some((signature, source)) => current = inliner.copy_in(current, value, signature, source),
-                None => inliner.body[current].insts.push(value),
+                Some((function, source)) if is_worthwhile(inliner.body, function, source.value_count()) => {
+                    current = inliner.copy_in(current, value, &function.signature, source);
+                }
+                _ => inliner.body[current].insts.push(value),
             }
         }
         (inliner.body[current].successors, inliner.body[current].unroll) = (whole.successors, whole.unroll);

@@ -14,6 +14,7 @@ mod indexing;
 mod inline;
 mod legalise;
 mod merge;
+mod optimise;
 mod pipeline;
 mod prepare;
 mod promote;
@@ -27,5 +28,6 @@ mod sweep;
 mod target;
 
 pub use combine::known_throughout;
+pub use optimise::whole_module as optimise;
 pub use pipeline::{Context, Contraction, Observer, Options, PASSES, lower};
 pub use target::Target;

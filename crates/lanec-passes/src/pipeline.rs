@@ -1,8 +1,8 @@
 //! The order of the passes.
 
-use lanec_ir::{Body, Error, Form, Function, GlobalId, Module, Result, Types, verify_function};
+use lanec_ir::{Body, Error, Form, Function, FunctionFlags, GlobalId, Module, Result, Types, verify_function};
 
-use crate::{Target, combine, dead, legalise, merge, prepare, promote, provenance, sink, spaces};
+use crate::{Target, combine, dead, legalise, merge, optimise, prepare, promote, provenance, sink, spaces};
 
 /// When a multiplication and an addition may become one operation that rounds once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,11 +52,12 @@ impl<'a> Context<'a> {
 }
 
 /// The names that an [`Observer`] hears, in order.
-pub const PASSES: [&str; 7] = ["prepare", "legalise", "promote", "infer-spaces", "merge-accesses", "combine", "sink"];
+pub const PASSES: [&str; 8] =
+    ["prepare", "legalise", "promote", "infer-spaces", "optimise", "merge-accesses", "combine", "sink"];
 
 /// Turns a verified body into legal IR. Its blocks are numbered in an order fit for printing, and none is dead.
 pub fn lower(cx: Context, mut body: Body, observer: &mut dyn Observer) -> Result<Body> {
-    let [prepare, legalise, promote, infer_spaces, merge_accesses, combine, sink] = PASSES;
+    let [prepare, legalise, promote, infer_spaces, optimise, merge_accesses, combine, sink] = PASSES;
     let mut done = |pass: &'static str, body: &Body| {
         observer.after_pass(pass, cx.module, cx.id, body);
         if cfg!(debug_assertions) && pass != prepare {
@@ -76,9 +77,17 @@ pub fn lower(cx: Context, mut body: Body, observer: &mut dyn Observer) -> Result
         done(promote, &body)?;
         spaces::infer(cx, &mut body)?;
         done(infer_spaces, &body)?;
+        let is_raw = cx.function.flags.contains(FunctionFlags::UNOPTIMISED);
+        if is_raw {
+            optimise::run(cx, &mut body)?;
+            done(optimise, &body)?;
+        }
         let roots = provenance::Roots::new(&body);
         provenance::mark_invariant_loads(cx, &mut body, &roots);
         merge::run(cx, &mut body, &roots)?;
+        if is_raw {
+            optimise::pair(cx, &mut body)?;
+        }
         done(merge_accesses, &body)?;
     }
     if cx.options.optimize || cx.target.splits_wide_integers() {

@@ -68,6 +68,9 @@ pub(crate) trait Rewrite<'a>: Sized {
     /// A block is about to begin, which this many others dominate.
     fn enter(&mut self, _depth: usize) {}
 
+    /// An old block has begun, and its phis are made.
+    fn begin_block(&mut self, _old: Block) {}
+
     /// Whether an instruction or a phi is wanted at all.
     fn is_live(&self, _old: Value) -> bool {
         true
@@ -112,6 +115,7 @@ pub(crate) trait Rewrite<'a>: Sized {
                 if block == Block::ENTRY {
                     self.begin();
                 }
+                self.begin_block(block);
                 let insts = &old[block].insts;
                 for &value in &insts[old.phis(block).len()..insts.len() - 1] {
                     if old.op(value) != Op::Result && self.is_live(value) {

@@ -28,7 +28,7 @@ Options:
   --code CODE      Check this .ptx or .hsaco file rather than lanec's code
   --function NAME  Check only this function; may be repeated
   --seed N         Choose other values (default 0)
-  FLAGS            Flags of `lanec`, with one dash and any value after `=`: -mcpu=sm_90, -O0, -mattr=+ptx87
+  FLAGS            Flags of `lanec`, with one dash and any value after `=`: -mcpu=sm_90, -O0, -mattr=+ptx87; and --optimize
 
 Exit status: 0 for a match, 1 for a mismatch or fault, 2 for bad input, 3 for what cannot be simulated.";
 
@@ -101,6 +101,7 @@ impl Request {
                 None => return Ok(()),
                 Some(Arg::Value(path)) => request.paths.push(path.into()),
                 Some(Arg::Long("mcpu")) => request.compiler_flags.push(format!("-mcpu={}", parser.value()?.string()?)),
+                Some(Arg::Long("optimize")) => request.compiler_flags.push("--optimize".into()),
                 Some(other @ Arg::Long(name)) if !options.contains(&name) => return Err(other.unexpected()),
                 Some(Arg::Long("compile")) => request.compiles = true,
                 Some(Arg::Long("gpu")) => request.on_gpu = true,

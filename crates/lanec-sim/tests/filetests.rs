@@ -98,7 +98,7 @@ impl File {
 
     fn compile(&self, cpu: &str, level: &str) -> Result<(), Failed> {
         let ir = self.ir(cpu, level)?;
-        if level == "-O3" {
+        if level == if self.name.starts_with("optimiser/") { "--optimize" } else { "-O3" } {
             self.check_text(cpu, &ir.assembly()?)?;
         }
         if self.applying("run", cpu).next().is_none() {
@@ -140,7 +140,7 @@ fn main() -> std::process::ExitCode {
     for path in files_under(&root) {
         let name = path.strip_prefix(&root).unwrap().to_string_lossy().replace('\\', "/");
         let file = File { name, text: lanec_sim::read_text(&path).unwrap() };
-        for (cpu, level) in file.cpus().into_iter().flat_map(|cpu| [(cpu, "-O0"), (cpu, "-O3")]) {
+        for (cpu, level) in file.cpus().into_iter().flat_map(|cpu| [(cpu, "-O0"), (cpu, "-O3"), (cpu, "--optimize")]) {
             let (name, file, cpu) = (format!("{} {cpu} {level}", file.name), file.clone(), cpu.to_owned());
             trials.push(Trial::test(name, move || file.compile(&cpu, level)));
         }

@@ -47,8 +47,11 @@ pub fn compile_traced(input: &[u8], options: &Options, trace: &mut Trace) -> Res
         if let (BackEnd::Amd(options), Some(_)) = (&target.back_end, target::assembly_target(input)) {
             return lanec_amd::assemble(&String::from_utf8_lossy(input), options);
         }
-        let module = lanec_read::read(input, target.layout)?;
+        let mut module = lanec_read::read(input, target.layout)?;
         trace.after_reading(&module);
+        if options.optimize && options.optimize_ir {
+            lanec_passes::optimise(&mut module);
+        }
         match &target.back_end {
             BackEnd::Nvidia(options) => lanec_ptx::compile(module, options, trace).map(String::into_bytes),
             BackEnd::Amd(options) => lanec_amd::compile(module, options, trace),

@@ -19,6 +19,8 @@ pub struct Options {
     pub format: Format,
     /// Whether to do more than correct code needs.
     pub optimize: bool,
+    /// Whether to run the middle end as well, for IR that comes straight from a front end.
+    pub optimize_ir: bool,
     /// When a multiplication and an addition may be fused.
     pub contraction: Contraction,
     /// How NVIDIA divides `float`s where the IR allows no approximation.
@@ -46,6 +48,7 @@ impl Default for Options {
             features: Vec::new(),
             format: Format::Assembly,
             optimize: true,
+            optimize_ir: false,
             contraction: Contraction::default(),
             division: Division::default(),
             approximate_sqrt: false,

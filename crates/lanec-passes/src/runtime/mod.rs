@@ -29,7 +29,7 @@ pub fn link(module: &mut Module, target: &dyn Target) -> Result<()> {
         }
     }
     linker.define_helpers(module)?;
-    crate::inline::inline_marked(module);
+    crate::inline::run(module, crate::inline::Policy::Marked);
     Ok(())
 }
 
