@@ -15,7 +15,9 @@ pub(super) fn simplify(b: &mut Builder, inst: Inst, x: Value, y: Value) -> Optio
     let divide = Inst::new(if signed { Op::SDiv } else { Op::UDiv }, inst.ty);
     let Some(divisor) = b.as_constant(y).filter(|&divisor| divisor != 0) else {
         // A remainder comes cheaply from a quotient that is there anyway.
-        let quotient = b.existing(divide, &[x, y]).filter(|_| is_remainder)?;
+        b.existing(divide, &[x, y]).filter(|_| is_remainder)?;
+        // Asking for it again takes back any promise that it is exact.
+        let quotient = b.emit(divide, &[x, y]);
         return Some(remainder(b, x, y, quotient, signed));
     };
     if !signed && b.known(x).max() < divisor {
