@@ -52,7 +52,7 @@ const EFFECTS: &[(&str, &str, Effects)] = &[
     ("nvvm.read.ptx.sreg.", "clock* globaltimer* pm* smid warpid", Effects::READS.union(Effects::WRITES)),
     (
         "nvvm.",
-        "read.ptx.sreg abs add sub mul* div rcp sqrt rsqrt fma fmin fmax fabs neg floor ceil trunc round saturate \
+        "read.ptx.sreg abs add sub mul mul24 mulhi div rcp sqrt rsqrt fma fmin fmax fabs neg floor ceil trunc round saturate \
          ex2 lg2 sin cos tanh sad idp* prmt bmsk sext zext fns flo fshl fshr lohi d2* f2* ff ff2* i2* ui2* ll2* ull2* \
          bf2* bf16* f16* f32* e2m* e3m* e4m* e5m* ue8m* isspacep mapa getctarank texsurf.handle istypep \
          is_explicit_cluster reflect move clusterlaunchcontrol.query_cancel",

@@ -244,6 +244,8 @@ operations! {
     /// `(limbs of a..., limbs of b...) -> tuple of limbs`, lowest first, with the carries between them.
     AddLimbs "add.limbs" Other;
     SubLimbs "sub.limbs" Other;
+    /// `(generic pointer) -> i1`: whether it points into the thread's stack.
+    IsPrivate "is.private" Other;
     /// `(value)`, as the first active lane of the wave has it.
     FirstLane "firstlane" Other, CONVERGENT;
 }

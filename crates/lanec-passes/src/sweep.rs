@@ -32,6 +32,12 @@ impl<'a> Sweep<'a> {
         self.map[old.index()]
     }
 
+    /// Whether an old instruction has been given its new value already.
+    #[inline]
+    pub fn has(&self, old: Value) -> bool {
+        self.map[old.index()] != Value::NONE
+    }
+
     #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
         self.map[old.index()] = new;

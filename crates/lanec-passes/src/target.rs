@@ -16,6 +16,11 @@ pub trait Target {
     /// Whether one instruction does this atomic operation on a value of type `ty`.
     fn supports_atomic(&self, inst: Inst, ty: Type, space: AddressSpace) -> bool;
 
+    /// Whether this atomic operation works through a generic pointer into the stack. If not, it is put behind a test.
+    fn atomic_reaches_stack(&self, _inst: Inst, _ty: Type) -> bool {
+        true
+    }
+
     /// The most bytes that one load or store can move.
     fn widest_access(&self, space: AddressSpace) -> u64;
 

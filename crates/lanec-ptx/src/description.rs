@@ -100,6 +100,10 @@ impl Target for Nvidia {
         atomic_requirement(inst, ty, bits).is_some_and(|requirement| self.features.has(requirement))
     }
 
+    fn atomic_reaches_stack(&self, _: Inst, _: Type) -> bool {
+        false
+    }
+
     fn widest_access(&self, space: AddressSpace) -> u64 {
         // Unless the version is given, the wide form is not worth asking more of the driver than the cpu does.
         let is_wide =

@@ -76,6 +76,18 @@ fn an_error_shows_the_file_the_line_and_the_cause() {
 }
 
 #[test]
+fn what_no_gpu_could_hold_is_refused_where_it_is_used() {
+    for (instruction, cause) in [
+        ("call void %f([9999999999 x i8] zeroinitializer)", "too large for registers"),
+        ("%all = load [9999999999 x i8], ptr %f", "too large for registers"),
+        ("call void %f(ptr byval([9999999999 x i8]) %f)", "too many to pass by value"),
+    ] {
+        let message = complaint(&format!("define void @f(ptr %f) {{\n  {instruction}\n  ret void\n}}\n"), "");
+        assert!(message.contains(cause) && message.contains(instruction), "{message}");
+    }
+}
+
+#[test]
 fn bad_command_lines_name_their_fault() {
     for (arguments, cause) in [
         ("-mcpu=sm_91", "`sm_91` is not an NVIDIA cpu"),

@@ -80,6 +80,7 @@ impl Typing<'_> {
             (Bitcast, &[x]) => bits(x) == bits(ty),
             (Result, &[tuple]) => (inst.imm as usize) < tuple.tuple_len(),
             (Concat, &[low, high]) => low == high && bits(ty) == 2 * bits(low),
+            (IsPrivate, &[pointer]) => is_scalar_pointer(pointer) && ty == Type::I1,
             (Half, &[x]) => bits(x) == 2 * bits(ty),
             (UMulWide | SMulWide, &[Type::I32, Type::I32]) => ty == Type::I64,
             (Load | Store | CmpXchg | AtomicRmw, &[pointer, ..]) => is_scalar_pointer(pointer),

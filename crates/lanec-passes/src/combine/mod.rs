@@ -6,10 +6,12 @@
 //!
 //! A rewritten value is right only in its demanded bits, so this pass drops every promise about wrapping.
 
+mod carry;
 mod demanded;
 mod fuse;
 
 use lanec_ir::*;
+use rustc_hash::FxHashMap;
 
 use self::demanded::Demand;
 pub use self::demanded::known_throughout;
@@ -27,7 +29,7 @@ pub(crate) fn run(cx: Context, body: &Body) -> Result<Body> {
     let (demand, fusable) = (Demand::new(cx, body), fuse::fusable_products(cx, body));
     let mut sweep = Sweep::new(cx, body);
     sweep.b.splits_wide_integers = cx.target.splits_wide_integers();
-    Combiner { sweep, old: body, demand, sign_extended, fusable }.run()
+    Combiner { sweep, old: body, demand, sign_extended, fusable, upper_sums: carry::upper_sums(body) }.run()
 }
 
 struct Combiner<'a> {
@@ -37,6 +39,7 @@ struct Combiner<'a> {
     /// The narrow loads that some user extends by sign.
     sign_extended: Vec<bool>,
     fusable: Vec<bool>,
+    upper_sums: FxHashMap<Value, carry::Upper>,
 }
 
 impl Combiner<'_> {
@@ -169,6 +172,8 @@ impl<'a> Rewrite<'a> for Combiner<'a> {
                 self.shortened_sum(old);
                 return Ok(());
             }
+            Op::Add if self.sweep.has(old) => return Ok(()),
+            Op::Add if let Some(sum) = self.carried(old) => Some(sum),
             Op::FAdd | Op::FSub => self.fused(old),
             _ => match self.bypass(old) {
                 Some(same) if self.wanted(same) != 0 => Some(self.sweep.get(same)),

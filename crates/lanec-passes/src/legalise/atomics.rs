@@ -23,25 +23,59 @@ impl Legaliser<'_> {
         let (inst, args) = (self.old[old], self.old.args(old));
         let (pointer, ty) = (self.pointer(args[0])?, self.old.ty(args[1]));
         let operands: Vec<Pieces> = args[1..].iter().map(|&arg| self.pieces(arg)).collect();
-        let space = space_of(&self.sweep.b, pointer);
-        let mut found = if space == AddressSpace::PRIVATE {
-            // No other thread can see it.
-            let access = Access::aligned(inst.access().align()).with_volatile(inst.access().volatile());
-            let found = self.load(pointer, ty, access);
-            let new = self.updated(inst, ty, &found, &operands)?;
-            self.store(pointer, ty, &new, access);
-            found
-        } else {
-            self.check_atomic(ty, inst.access())?;
-            match self.native_atomic(inst, pointer, ty, &operands)? {
-                Some(found) => found,
-                None => self.swap_loop(inst, pointer, ty, &operands)?,
+        let is_private = self.is_on_stack(inst, pointer, ty);
+        let mut found = match self.sweep.b.as_constant(is_private) {
+            Some(0) => self.update_common(inst, pointer, ty, &operands)?,
+            Some(_) => self.update_private(inst, pointer, ty, &operands)?,
+            None => {
+                let mut types = Vec::new();
+                self.register_types(ty, &mut types);
+                let mut registers: Values = types.into_iter().map(|ty| self.sweep.b.undef(ty)).collect();
+                let is_common = self.sweep.b.not(is_private);
+                for condition in [is_private, is_common] {
+                    let update = if condition == is_private { Self::update_private } else { Self::update_common };
+                    let open = self.sweep.b.begin_if(condition);
+                    let found = update(self, inst, pointer, ty, &operands)?;
+                    let found = self.fill_registers(ty, &found);
+                    registers = self.sweep.b.end_if(open, &found, &registers);
+                }
+                self.in_registers(ty, &registers)
             }
         };
         if inst.op == Op::CmpXchg {
             found.extend(self.compare(IntPredicate::Eq, ty, &found, &operands[0])?);
         }
         Ok(found)
+    }
+
+    /// Whether an atomic operation must be done with plain accesses. A test at run time goes again if a later pass
+    /// finds the pointer's space.
+    fn is_on_stack(&mut self, inst: Inst, pointer: Value, ty: Type) -> Value {
+        let b = &mut self.sweep.b;
+        let space = space_of(b, pointer);
+        let may_be_private = self.sees_stack && space == AddressSpace::GENERIC && !inst.access().not_private();
+        if may_be_private && !b.cx.target.atomic_reaches_stack(inst, ty) {
+            b.cast(Op::IsPrivate, Type::I1, pointer)
+        } else {
+            b.bool(space == AddressSpace::PRIVATE)
+        }
+    }
+
+    /// No other thread can see this memory.
+    fn update_private(&mut self, inst: Inst, pointer: Value, ty: Type, operands: &[Pieces]) -> Result<Pieces> {
+        let access = Access::aligned(inst.access().align()).with_volatile(inst.access().volatile());
+        let found = self.load(pointer, ty, access);
+        let new = self.updated(inst, ty, &found, operands)?;
+        self.store(pointer, ty, &new, access);
+        Ok(found)
+    }
+
+    fn update_common(&mut self, inst: Inst, pointer: Value, ty: Type, operands: &[Pieces]) -> Result<Pieces> {
+        self.check_atomic(ty, inst.access())?;
+        match self.native_atomic(inst, pointer, ty, operands)? {
+            Some(found) => Ok(found),
+            None => self.swap_loop(inst, pointer, ty, operands),
+        }
     }
 
     fn native_atomic(

@@ -12,6 +12,11 @@ use crate::builder::{Builder, Field, Piece, Values};
 /// A store of more zeros than this many bytes is a `memset`.
 const LONGEST_ZERO_STORE: u64 = 256;
 
+/// Whether zeros will do for a constant.
+pub(super) fn is_blank(op: Op) -> bool {
+    matches!(op, Op::Zero | Op::Undef | Op::Poison)
+}
+
 /// The access for some chunks, each of which has a register.
 pub(crate) fn chunk_access(b: &Builder, access: Access, chunk: Chunk) -> Access {
     let is_narrow = chunk.bytes < b.cx.types().store_size(chunk.ty);
@@ -95,7 +100,8 @@ impl Legaliser<'_> {
         }
         match args.get(1) {
             None => return Ok(self.load(pointer, ty, access)),
-            Some(&stored) if self.old.op(stored) == Op::Zero && size > LONGEST_ZERO_STORE => {
+            Some(&stored) if self.old.is_undefined(stored) && access.is_plain() => {}
+            Some(&stored) if size > LONGEST_ZERO_STORE && is_blank(self.old.op(stored)) => {
                 let (zero, size) = (self.sweep.b.i32(0), self.sweep.b.constant(Type::I64, size));
                 super::transfer::fill(&mut self.sweep.b, pointer, zero, size, access);
             }

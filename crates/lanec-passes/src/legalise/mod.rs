@@ -10,6 +10,7 @@ mod calls;
 mod convert;
 mod float;
 mod integer;
+mod limits;
 mod memory;
 mod number;
 mod scalar;
@@ -31,6 +32,11 @@ use crate::sweep::{Rewrite, Sweep, sweep_field};
 type Pieces = SmallVec<[Piece; 4]>;
 
 pub(crate) fn run(cx: Context, body: &Body) -> Result<Body> {
+    let (mut has_allocas, mut freezes) = (false, false);
+    for value in body.values() {
+        has_allocas |= body.op(value) == Op::Alloca;
+        freezes |= body.op(value) == Op::Freeze;
+    }
     let mut legaliser = Legaliser {
         sweep: Sweep::new(cx, body),
         old: body,
@@ -39,6 +45,8 @@ pub(crate) fn run(cx: Context, body: &Body) -> Result<Body> {
         pool: Vec::with_capacity(body.value_count() * 2),
         usage: Usage::of(body),
         member_starts: FxHashMap::default(),
+        sees_stack: has_allocas || !cx.function.is_kernel(),
+        freezes,
     };
     legaliser.check_sizes()?;
     legaliser.run()
@@ -54,6 +62,10 @@ struct Legaliser<'a> {
     usage: Vec<Usage>,
     /// For each struct, how many pieces come before each field, and how many there are in all.
     member_starts: FxHashMap<Type, Box<[u64]>>,
+    /// Whether a generic pointer may point into the stack.
+    sees_stack: bool,
+    /// Whether poison may be turned into a value.
+    freezes: bool,
 }
 
 impl<'a> Rewrite<'a> for Legaliser<'a> {
@@ -74,6 +86,8 @@ impl<'a> Rewrite<'a> for Legaliser<'a> {
             Bitcast => self.bitcast(inst.ty, args[0]),
             Select => self.select(old),
             Freeze => self.freeze(args[0]),
+            // A value beyond its stated range is only poison, and must keep its own bits if that is frozen.
+            Bounded if self.freezes && self.old.op(args[0]) != Intrinsic => self.pieces(args[0]),
             Build => args.iter().flat_map(|&arg| self.pieces(arg)).collect(),
             Shuffle => self.shuffle(old),
             Reduce => self.reduce(old)?,

@@ -10,9 +10,6 @@ use super::{Legaliser, Pieces};
 use crate::abi::for_each_member;
 use crate::builder::{Field, Piece, Values};
 
-/// The most pieces that one value may have. Real programs stay a hundred times below it.
-const MAX_PIECES: u64 = 1 << 20;
-
 pub(crate) type Image = SmallVec<[Field; 4]>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,20 +78,6 @@ fn for_each_piece(types: &Types, member: Type, mut visit: impl FnMut(u64, u32)) 
 }
 
 impl Legaliser<'_> {
-    /// Refuses a value that no GPU could hold, before any memory is spent on it.
-    pub fn check_sizes(&mut self) -> Result<()> {
-        for value in self.old.values().filter(|&value| !self.old.ty(value).is_scalar()) {
-            let ty = self.old.ty(value);
-            if self.piece_count(ty) > MAX_PIECES && self.old.op(value) != Op::Zero {
-                let message = format!("a value of type {} is too large for registers", self.types.display(ty));
-                return Err(Error::new(message)
-                    .at(self.old.origin(value).offset)
-                    .with_help("copy it with `llvm.memcpy`"));
-            }
-        }
-        Ok(())
-    }
-
     #[inline]
     pub fn piece_count(&mut self, ty: Type) -> u64 {
         match ty.is_aggregate() {

@@ -1,5 +1,6 @@
 //! What is done to a body as it was read, before legalisation takes its values apart.
 
+mod aggregates;
 mod copies;
 mod reflect;
 mod stack;
@@ -14,6 +15,9 @@ pub(crate) fn run(cx: Context, body: &mut Body) {
         (has(lanec_ir::Op::Call) || !cx.module.intrinsics.is_empty(), has(lanec_ir::Op::Alloca));
     if has_calls {
         reflect::answer(cx, body);
+    }
+    if body.values().any(|value| aggregates::is_large_load(cx, body[value])) {
+        aggregates::copy_in_memory(cx, body);
     }
     if has_allocas {
         stack::hoist_allocas(body);

@@ -72,6 +72,7 @@ pub(crate) fn simplify(b: &mut Builder, inst: Inst, args: &[Value]) -> Option<Va
         (ZExt | SExt, &[x]) => registers::extend(b, inst.op, x),
         (PtrAdd, &[base, offset]) => pointers::add(b, base, offset),
         (AddrSpaceCast, &[pointer]) => pointers::cast(b, inst.ty, pointer),
+        (IsPrivate, &[pointer]) => pointers::is_private(b, pointer),
         (Load, &[pointer]) => pointers::load_constant(b, inst, pointer),
         _ => None,
     };

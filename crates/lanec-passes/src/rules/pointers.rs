@@ -47,6 +47,11 @@ pub(super) fn cast(b: &mut Builder, ty: Type, pointer: Value) -> Option<Value> {
     uncast(b, pointer).filter(|&specific| b.ty(specific) == ty)
 }
 
+pub(super) fn is_private(b: &mut Builder, pointer: Value) -> Option<Value> {
+    let space = b.ty(uncast(b, pointer)?).address_space();
+    Some(b.bool(space == AddressSpace::PRIVATE))
+}
+
 pub(super) fn add(b: &mut Builder, base: Value, offset: Value) -> Option<Value> {
     if b.as_constant(offset) == Some(0) {
         return Some(base);

@@ -110,7 +110,11 @@ impl Printer<'_, '_> {
                 from
             );
         }
-        let from = self.register(self.body.arg(value, 0));
+        let (source, to_whole) = match self.pattern(value) {
+            Some(Pattern::ConvertRounded(source, direction)) => (source, direction),
+            _ => (self.body.arg(value, 0), Rounding::TowardZero),
+        };
+        let from = self.register(source);
         let [to_suffix, from_suffix] =
             [to, from].map(|side| if side.ty.is_float() { float_suffix(side.ty) } else { side.class.integer(signed) });
         let (mode, whole, flush) = match inst.op {
@@ -118,7 +122,7 @@ impl Printer<'_, '_> {
             FpTrunc => (rounding(inst.rounding()), "", if to.ty == Type::BF16 { "" } else { flush }),
             SiToFp | UiToFp => (rounding(inst.rounding()), "", ""),
             Round => (rounding(inst.rounding()), "i", flush),
-            _ => (".rz", "i", flush),
+            _ => (rounding(to_whole), "i", flush),
         };
         emit!(self, ["cvt", mode, whole, flush, to_suffix, from_suffix], to, from);
     }

@@ -252,6 +252,10 @@ impl Printer<'_, '_> {
                 let (to, from) = (self.result(value), self.register(self.body.arg(value, 0)));
                 self.convert_address(to, from)
             }
+            IsPrivate => {
+                emit!(self, ["isspacep.local"], self.result(value), self.register(self.body.arg(value, 0)));
+                Ok(())
+            }
             Trap => {
                 put!(&mut self.out, "\ttrap;\n");
                 Ok(())

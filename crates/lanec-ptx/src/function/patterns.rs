@@ -16,6 +16,8 @@ pub(super) enum Pattern {
     ConvertPair([Value; 2]),
     /// A conversion to float of the low 8 or 16 bits of a register.
     ConvertLow(Value, u32),
+    /// A conversion to integer of a float that was first rounded to a whole number.
+    ConvertRounded(Value, Rounding),
     /// A division of one, or of a square root.
     Reciprocal(Value),
     ReciprocalRoot(Value),
@@ -54,6 +56,10 @@ impl Printer<'_, '_> {
                 (matches!(bits, 8 | 16) && inst.ty != Type::BF16)
                     .then(|| Pattern::ConvertLow(body.arg(extended, 0), bits))
             }
+            Op::FpToSi | Op::FpToUi => {
+                let whole = body.arg(value, 0);
+                body.matches(whole, Op::Round).map(|[source]| Pattern::ConvertRounded(source, body[whole].rounding()))
+            }
             Op::FDiv
                 if body.as_constant(body.arg(value, 0)).is_some_and(|bits| bits == fold::float_bits(inst.ty, 1.0)) =>
             {
@@ -76,9 +82,12 @@ impl Printer<'_, '_> {
             None => args.iter().copied().for_each(read),
             Some(Pattern::Address(base, _)) => std::iter::once(base).chain(args[1..].iter().copied()).for_each(read),
             Some(Pattern::ConvertPair(sources)) => sources.into_iter().for_each(read),
-            Some(Pattern::ConvertLow(source, _) | Pattern::Reciprocal(source) | Pattern::ReciprocalRoot(source)) => {
-                read(source)
-            }
+            Some(
+                Pattern::ConvertLow(source, _)
+                | Pattern::ConvertRounded(source, _)
+                | Pattern::Reciprocal(source)
+                | Pattern::ReciprocalRoot(source),
+            ) => read(source),
         }
     }
 
