@@ -1,9 +1,13 @@
 ; Bit casts between a pair of bytes and a 16-bit scalar. Lane 0 is the low byte.
 ; Right result: the values given with each function, and no stack memory anywhere.
+; check-not sm -O0: .local
 
 ; <0x1234, 0x5678> gives 0x7834.
 ; run: @pack_low_bytes(<i16 0x1234, i16 0x5678>) == 0x7834
 define i16 @pack_low_bytes(<2 x i16> %pair) {
+  ; check-once sm: prmt.b32
+  ; check-not sm: and.
+  ; check-not sm: cvt.
   %bytes = trunc <2 x i16> %pair to <2 x i8>
   %packed = bitcast <2 x i8> %bytes to i16
   ret i16 %packed
@@ -12,6 +16,8 @@ define i16 @pack_low_bytes(<2 x i16> %pair) {
 ; 0xAB12 gives <0x0012, 0x00AB>.
 ; run: @unpack_bytes(0xAB12) == <0x0012, 0x00AB>
 define <2 x i16> @unpack_bytes(i16 %packed) {
+  ; check-once sm: prmt.b32
+  ; check-not sm: and.
   %bytes = bitcast i16 %packed to <2 x i8>
   %pair = zext <2 x i8> %bytes to <2 x i16>
   ret <2 x i16> %pair

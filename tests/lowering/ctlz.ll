@@ -1,6 +1,9 @@
 ; Counting leading zeros at 16, 32 and 64 bits. PTX clz gives the operand width for zero, so no
 ; branch or select is needed.
 ; Right result: the values given with each function.
+; check-not sm -O0: bra
+; check-not sm -O0: selp
+; check-not sm -O0: .local
 
 declare i16 @llvm.ctlz.i16(i16, i1)
 declare i32 @llvm.ctlz.i32(i32, i1)
@@ -40,6 +43,8 @@ define i64 @clz64_nonzero(i64 %x) {
 ; run: @clz64_as_i32(1) == 63
 ; run: @clz64_as_i32(0) == 64
 define i32 @clz64_as_i32(i64 %x) {
+  ; check-once sm: clz.b64
+  ; check-not sm: cvt.
   %n = call i64 @llvm.ctlz.i64(i64 %x, i1 false)
   %low = trunc i64 %n to i32
   ret i32 %low
@@ -48,6 +53,8 @@ define i32 @clz64_as_i32(i64 %x) {
 ; 1 gives 63; 0 is not allowed.
 ; run: @clz64_as_i32_nonzero(1) == 63
 define i32 @clz64_as_i32_nonzero(i64 %x) {
+  ; check-once sm: clz.b64
+  ; check-not sm: cvt.
   %n = call i64 @llvm.ctlz.i64(i64 %x, i1 true)
   %low = trunc i64 %n to i32
   ret i32 %low
@@ -57,6 +64,9 @@ define i32 @clz64_as_i32_nonzero(i64 %x) {
 ; run: @clz16(1) == 15
 ; run: @clz16(0) == 16
 define i16 @clz16(i16 %x) {
+  ; check-once sm: clz.b32
+  ; check-once sm: add.s32
+  ; check-not sm: or.
   %n = call i16 @llvm.ctlz.i16(i16 %x, i1 false)
   ret i16 %n
 }
@@ -89,6 +99,8 @@ define void @clz16_stored_nonzero(i16 %x, ptr %out) {
 ; run: @clz16_as_i32(0) == 16
 ; run: @clz16_as_i32(0x00FF) == 8
 define i32 @clz16_as_i32(i16 %x) {
+  ; check-not sm: cvt.
+  ; check-not sm: and.
   %count = call i16 @llvm.ctlz.i16(i16 %x, i1 false)
   %wide = zext i16 %count to i32
   ret i32 %wide

@@ -1,5 +1,6 @@
 ; Inserting elements, at constant and run-time indices, and subvectors into short vectors.
 ; Right result: the values given with each kernel, with no scratch memory reserved or used.
+; check-not sm -O0: .local
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare <2 x half> @llvm.fma.v2f16(<2 x half>, <2 x half>, <2 x half>)

@@ -2,6 +2,8 @@
 ; time, not one.
 ; Right result: value = 0xAB sets every byte of pages[t] to 0xAB.
 ; run: @fill_pages<<<2>>>(-> [i8 0xAB x 8192], 0xAB)
+; check sm: st.global.v2.b64
+; check-not sm: st.global.u8
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare void @llvm.memset.p1.i64(ptr addrspace(1), i8, i64, i1)

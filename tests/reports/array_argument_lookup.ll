@@ -2,6 +2,7 @@
 ; slot. The element can be read straight from parameter space.
 ; Right result: out[t] = values[t mod 64], with no stack use.
 ; run: @spread<<<66>>>([10, 11, 12 x 61, 13], -> [i64 10, 11, 12 x 61, 13, 10, 11])
+; check-not sm -O0: .local
 
 target triple = "nvptx64-nvidia-cuda"
 

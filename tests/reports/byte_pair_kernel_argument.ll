@@ -2,6 +2,7 @@
 ; be two bytes long and lane 1 must come from the second byte.
 ; Right result: pair = <-3, 100> gives out[t] = <-3.0, 100.0>.
 ; run: @widen_pair(<-3, 100>, -> [double -3.0, 100.0])
+; check sm: .b8 $param0[2]
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 

@@ -2,6 +2,8 @@
 ; carry are enough; no compare is needed.
 ; Right result: low[t] = 2^64 - 1, high[t] = 7 and step[t] = 2 give low[t] = 1 and high[t] = 8.
 ; run: @advance([i64 -1] -> [1], [i32 7] -> [8], [i64 2])
+; check sm: addc.u32
+; check-not sm: setp
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 

@@ -2,6 +2,9 @@
 ; should come from the add itself, not from a second comparison.
 ; Right result: x[t] = 2^63 and y[t] = 2^63 + 5 give out[t] = 2^32 + 4.
 ; run: @field_add([i64 0x8000000000000000], [i64 0x8000000000000005], -> [i64 0x100000004])
+; check sm: add.cc.u64
+; check-not sm: setp.lt
+; check-not sm: setp.gt
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare { i64, i1 } @llvm.uadd.with.overflow.i64(i64, i64)

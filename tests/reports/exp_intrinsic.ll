@@ -1,6 +1,7 @@
 ; The generic exponential intrinsic on a float, with no maths library linked in.
 ; Right result: in[t] = 0.0 gives 1.0; in[t] = 1.0 gives 2.7182817 to within 2 ulp.
 ; run: @exponential<<<2>>>([float 0.0, 1.0], -> [float 1.0, 2.7182817 ~ 2])
+; check-not sm: .extern
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare float @llvm.exp.f32(float)

@@ -2,6 +2,7 @@
 ; faster than the length.
 ; Right result: an input of all 0.5 gives out = 1024.0.
 ; run: @energy([float 0.5 x 4096], -> [float 1024.0])
+; check-not sm -O0: .local
 
 declare float @llvm.vector.reduce.fadd.v4096f32(float, <4096 x float>)
 

@@ -1,6 +1,7 @@
 ; A run-time index into a vector of five floats, compiled without optimisation.
 ; Right result: in[t] = <1,2,3,4,5> and lane = 3 give out[t] = <1,2,3,-4,5>.
 ; run: @negate_lane([float 1, 2, 3, 4, 5, 0 x 3], 3, -> [float 1, 2, 3, -4, 5, _ x 3])
+; check-not sm -O0: .local
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 

@@ -3,6 +3,8 @@
 ; Right result: with 64 threads the counter grows by 64, and whoever sees that count also sees
 ; every slots[t] = t.
 ; run: @publish<<<64>>>(-> [i32 0, 1, 2, _ x 60, 63], [i32 5] -> [69], [i32 0 x 64])
+; check sm_75 sm_80 sm_90 -O0: fence.sc.sys; atom.acq_rel.sys.global.add
+; check sm_50 -O0: membar.sys; atom.global.add
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 

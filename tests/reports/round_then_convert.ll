@@ -2,6 +2,8 @@
 ; further truncation.
 ; Right result: 2.5 gives 2, and -5000000000.75 gives -5000000001.
 ; run: @nearest<<<2>>>([double 2.5, -5000000000.75], -> [i64 2, -5000000001])
+; check sm: cvt.rni.s64.f64
+; check-not sm: cvt.rzi
 
 declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
 declare double @llvm.rint.f64(double)

@@ -2,6 +2,7 @@
 ; behind) and then read at a run-time index. Nothing writes the copy, so no stack is needed.
 ; Right result: out[t] = table.weights[t mod 128].
 ; run: @pick_weight<<<130>>>({0.5, 1.5, 2.5 x 125, 3.5}, -> [float 0.5, 1.5, 2.5 x 125, 3.5, 0.5, 1.5])
+; check-not sm -O0: .local
 
 target triple = "nvptx64-nvidia-cuda"
 

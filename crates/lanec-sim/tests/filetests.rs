@@ -29,20 +29,39 @@ struct Directive<'a> {
     kind: &'a str,
     /// Names, or their beginnings, such as `gfx`. Empty for all.
     cpus: Vec<&'a str>,
+    /// Whether `-O0` stands among the cpus.
+    holds_unoptimised: bool,
+    /// The function in whose body it stands.
+    function: Option<&'a str>,
     text: &'a str,
 }
+
+const KINDS: [&str; 5] = ["run", "check", "check-not", "check-once", "cpus"];
 
 fn is_cpu(word: &str) -> bool {
     word.starts_with("sm") || word.starts_with("gfx")
 }
 
+/// One function's part of PTX or of AMD assembly.
+fn code_of<'a>(assembly: &'a str, function: &str) -> Option<&'a str> {
+    match assembly.rsplit_once(&format!(" {function}(")) {
+        Some((_, ptx)) => ptx.split_once("\n{\n")?.1.split("\n}\n").next(),
+        None => assembly.split_once(&format!("\n{function}:"))?.1.split(".size").next(),
+    }
+}
+
 impl File {
     fn directives(&self) -> impl Iterator<Item = Directive<'_>> {
-        (1..).zip(self.text.lines()).filter_map(|(line, text)| {
+        let mut function = None;
+        (1..).zip(self.text.lines()).filter_map(move |(line, text)| {
+            if text.starts_with("define ") || text.starts_with('}') {
+                function = text.split_once('@').and_then(|(_, rest)| rest.split('(').next());
+            }
             let (head, text) = text.trim().strip_prefix("; ")?.split_once(':')?;
             let mut words = head.split_whitespace();
-            let kind = words.next().filter(|kind| ["run", "check", "check-not", "cpus"].contains(kind))?;
-            Some(Directive { line, kind, cpus: words.collect(), text: text.trim() })
+            let kind = words.next().filter(|kind| KINDS.contains(kind))?;
+            let (levels, cpus): (Vec<_>, _) = words.partition(|&word| word == "-O0");
+            Some(Directive { line, kind, cpus, holds_unoptimised: !levels.is_empty(), function, text: text.trim() })
         })
     }
 
@@ -86,7 +105,7 @@ impl File {
         if let Some(Directive { line, .. }) =
             self.directives().find(|directive| !directive.cpus.iter().all(|cpu| is_cpu(cpu)))
         {
-            return Err(format!("{}:{line}: only cpus may stand before the colon", self.name).into());
+            return Err(format!("{}:{line}: only cpus and `-O0` may stand before the colon", self.name).into());
         }
         if self.directives().all(|directive| directive.kind == "cpus") {
             return Err("the file has no `; run:` or `; check:` line".into());
@@ -98,11 +117,9 @@ impl File {
 
     fn compile(&self, cpu: &str, level: &str) -> Result<(), Failed> {
         let ir = self.ir(cpu, level)?;
-        if level == if self.name.starts_with("optimiser/") { "--optimize" } else { "-O3" } {
-            self.check_text(cpu, &ir.assembly()?)?;
-        }
+        self.check_text(cpu, level, &ir.assembly()?)?;
         if self.applying("run", cpu).next().is_none() {
-            return ir.assembly().map(drop).map_err(Failed::from);
+            return Ok(());
         }
         let ir = ir.with_callers(false)?;
         let code = ir.compile()?;
@@ -111,16 +128,20 @@ impl File {
         if report.differing() == 0 { Ok(()) } else { Err(report.into()) }
     }
 
-    fn check_text(&self, cpu: &str, assembly: &str) -> Result<(), Failed> {
+    fn check_text(&self, cpu: &str, level: &str, assembly: &str) -> Result<(), Failed> {
         let squeezed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let code = squeezed(assembly);
-        for (kind, wanted) in [("check", true), ("check-not", false)] {
-            let mut directives = self.applying(kind, cpu);
-            if let Some(Directive { line, text, .. }) =
-                directives.find(|directive| code.contains(&squeezed(directive.text)) != wanted)
-            {
-                let verdict = if wanted { "is missing from" } else { "appears in" };
-                return Err(format!("{}:{line}: `{text}` {verdict}\n{assembly}", self.name).into());
+        let usual = if self.name.starts_with("optimiser/") { "--optimize" } else { "-O3" };
+        for (kind, allowed) in [("check", 1..=usize::MAX), ("check-not", 0..=0), ("check-once", 1..=1)] {
+            let directives = self
+                .applying(kind, cpu)
+                .filter(|directive| level == usual || level == "-O0" && directive.holds_unoptimised);
+            for Directive { line, text, function, .. } in directives {
+                let code = function.map_or(Some(assembly), |function| code_of(assembly, function));
+                let code = code.ok_or_else(|| format!("{}:{line}: the function has no code", self.name))?;
+                let count = squeezed(code).matches(&squeezed(text)).count();
+                if !allowed.contains(&count) {
+                    return Err(format!("{}:{line}: `{text}` appears {count} times in\n{code}", self.name).into());
+                }
             }
         }
         Ok(())

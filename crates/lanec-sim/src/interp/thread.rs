@@ -255,8 +255,9 @@ impl<'a> Context<'_, 'a> {
             self.require_defined(param, argument)?;
             if param.is_by_value() {
                 let (space, size) = (param.ty.address_space(), types.size(param.pointee));
-                let image =
-                    self.read(&argument[0], by_value_space.unwrap_or(space), checked_size(size)?, Align::ONE)?;
+                // A caller promises the alignment of what it passes; the host lays a kernel's arguments out itself.
+                let promised = param.align.filter(|_| by_value_space.is_none()).unwrap_or(Align::ONE);
+                let image = self.read(&argument[0], by_value_space.unwrap_or(space), checked_size(size)?, promised)?;
                 argument[0] =
                     self.allocate(size, types.align(param.pointee).max(param.align.unwrap_or_default()), space)?;
                 self.write(&argument[0], space, &image, Align::ONE)?;
