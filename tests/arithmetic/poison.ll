@@ -15,9 +15,9 @@ define i32 @remainder_beside_exact_quotient(i32 %x) {
 }
 
 ; Whatever the frozen value is, its masked bits are below 4.
-define i32 @frozen_beyond_its_range(ptr %p) {
+define i32 @frozen_beyond_its_range(i32 %a, i32 %b) {
   ; check sm -O0: and.b32
-  %x = load i32, ptr %p, !range !0
+  %x = call range(i32 0, 4) i32 @llvm.umin.i32(i32 %a, i32 %b)
   %frozen = freeze i32 %x
   %low = and i32 %frozen, 3
   ret i32 %low
@@ -40,5 +40,3 @@ define i32 @frozen_undef_is_one_value() {
   %none = sub i32 %x, %x
   ret i32 %none
 }
-
-!0 = !{i32 0, i32 4}

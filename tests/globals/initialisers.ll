@@ -4,6 +4,7 @@
 @0 = internal addrspace(1) global ptr addrspace(1) getelementptr (i16, ptr addrspace(1) @"é.numbers", i64 2)
 @itself = internal addrspace(1) global { ptr addrspace(1), i32 } { ptr addrspace(1) @itself, i32 7 }
 @packed = addrspace(1) global <{ i8, ptr addrspace(1) }> <{ i8 9, ptr addrspace(1) @"é.numbers" }>
+@sentinel = addrspace(1) global ptr inttoptr (i32 -1 to ptr)
 @middle = internal alias i16, getelementptr (i16, ptr addrspace(1) @"é.numbers", i64 1)
 
 ; These two must not become one name.
@@ -31,6 +32,12 @@ define i16 @at_an_odd_place() {
   %p = load ptr addrspace(1), ptr addrspace(1) %field, align 1
   %x = load i16, ptr addrspace(1) %p
   ret i16 %x
+}
+
+; run: @from_a_narrow_number() == 0xFFFFFFFF
+define i64 @from_a_narrow_number() {
+  %bits = load i64, ptr addrspace(1) @sentinel
+  ret i64 %bits
 }
 
 ; run: @through_an_alias() == 2

@@ -32,11 +32,6 @@ use crate::sweep::{Rewrite, Sweep, sweep_field};
 type Pieces = SmallVec<[Piece; 4]>;
 
 pub(crate) fn run(cx: Context, body: &Body) -> Result<Body> {
-    let (mut has_allocas, mut freezes) = (false, false);
-    for value in body.values() {
-        has_allocas |= body.op(value) == Op::Alloca;
-        freezes |= body.op(value) == Op::Freeze;
-    }
     let mut legaliser = Legaliser {
         sweep: Sweep::new(cx, body),
         old: body,
@@ -45,8 +40,7 @@ pub(crate) fn run(cx: Context, body: &Body) -> Result<Body> {
         pool: Vec::with_capacity(body.value_count() * 2),
         usage: Usage::of(body),
         member_starts: FxHashMap::default(),
-        sees_stack: has_allocas || !cx.function.is_kernel(),
-        freezes,
+        sees_stack: !cx.function.is_kernel() || body.values().any(|value| body.op(value) == Op::Alloca),
     };
     legaliser.check_sizes()?;
     legaliser.run()
@@ -64,8 +58,6 @@ struct Legaliser<'a> {
     member_starts: FxHashMap<Type, Box<[u64]>>,
     /// Whether a generic pointer may point into the stack.
     sees_stack: bool,
-    /// Whether poison may be turned into a value.
-    freezes: bool,
 }
 
 impl<'a> Rewrite<'a> for Legaliser<'a> {
@@ -86,8 +78,6 @@ impl<'a> Rewrite<'a> for Legaliser<'a> {
             Bitcast => self.bitcast(inst.ty, args[0]),
             Select => self.select(old),
             Freeze => self.freeze(args[0]),
-            // A value beyond its stated range is only poison, and must keep its own bits if that is frozen.
-            Bounded if self.freezes && self.old.op(args[0]) != Intrinsic => self.pieces(args[0]),
             Build => args.iter().flat_map(|&arg| self.pieces(arg)).collect(),
             Shuffle => self.shuffle(old),
             Reduce => self.reduce(old)?,

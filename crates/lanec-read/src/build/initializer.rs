@@ -66,7 +66,13 @@ impl Builder<'_> {
             Op::Const => number(self.body.as_signed(value).unwrap_or(self.body.payload(value) as i64)),
             Op::Undef | Op::Poison => number(0),
             Op::Global => Symbolic { base: self.body.as_global(value).zip(Some(inst.ty.address_space())), addend: 0 },
-            Op::PtrToInt | Op::IntToPtr | Op::Trunc if inst.ty.is_scalar() => operand(0)?,
+            Op::PtrToInt | Op::IntToPtr | Op::Trunc if inst.ty.is_scalar() => match operand(0)? {
+                // All three fill with zeros.
+                Symbolic { base: None, addend } => {
+                    number(addend & low_mask(types.bits(self.ty(self.body.arg(value, 0)))) as i64)
+                }
+                address => address,
+            },
             Op::AddrSpaceCast => match operand(0)? {
                 Symbolic { base: Some((target, _)), addend } => {
                     Symbolic { base: Some((target, inst.ty.address_space())), addend }

@@ -163,6 +163,10 @@ impl<'a> Parser<'a> {
             if key == "nvvm.kernel" {
                 to.signature.convention = Convention::Kernel;
             }
+            // Up to LLVM 10, NVIDIA had its own way to ask for this.
+            let is_flush = key == "nvptx-f32ftz" && value == "true";
+            let (key, value) =
+                if is_flush { ("denormal-fp-math-f32".into(), "preserve-sign".into()) } else { (key, value) };
             // Since LLVM 23 it has no value.
             let value = if key == "uniform-work-group-size" && value.is_empty() { "true".into() } else { value };
             to.attributes.retain(|(old, _)| *old != key);

@@ -53,7 +53,10 @@ impl<'a> Parser<'a> {
                 let call = IntrinsicCall { ty, flags, args: &args.values, params: &args.params, note };
                 let value = self.builder.call_intrinsic(known.callee, &call);
                 let Some(value) = value else { bail!("this call does not suit `llvm.{}`", name.escape_ascii()) };
-                (value, [result.range, known.range].into_iter().flatten().min().filter(|_| value != Value::NONE))
+                // A range that is only poison to leave could be frozen. The vendors' intrinsics state theirs as facts.
+                let is_fact = value != Value::NONE && self.builder.body.op(value) == Op::Intrinsic;
+                let stated = [result.range, known.range].into_iter().flatten().min();
+                (value, if is_fact { stated } else { result.firm_range().filter(|_| value != Value::NONE) })
             }
             Target::Asm(id) => {
                 let asm = Inst::new(Op::InlineAsm, ty).with_imm(id.as_u32());
