@@ -97,6 +97,10 @@ impl Target for Amdgpu {
         true
     }
 
+    fn passes_in_registers(&self) -> bool {
+        true
+    }
+
     fn is_short_of_registers(&self) -> bool {
         true
     }

@@ -4,6 +4,7 @@
 //! registers, and what follows adds waits and writes it out.
 
 mod allocate;
+mod assembly;
 pub mod code;
 mod description;
 mod encoding;

@@ -9,6 +9,7 @@ use crate::description::Amdgpu;
 use crate::finish::{self, Listing, Resources};
 use crate::interface::{self, Interface, Survey, is_elsewhere};
 use crate::output::{Launch, Output, write_object};
+use crate::structure::Plan;
 use crate::{allocate, schedule, select, structure};
 
 /// How to compile.
@@ -44,15 +45,23 @@ pub enum Format {
 }
 
 /// The names that an [`Observer`] hears after those of [`lanec_passes::PASSES`], in order.
-pub const PASSES: [&str; 6] = ["structure", "select", "schedule", "allocate", "finish", "emit"];
+pub const PASSES: [&str; 6] = [STRUCTURE, "select", "schedule", "allocate", "finish", EMIT];
+const STRUCTURE: &str = "structure";
+const EMIT: &str = "emit";
 
 /// The code for a verified module. Internal functions and variables that nothing needs are left out.
 pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
+    if !module.module_asm.is_empty() && options.format != Format::Assembly {
+        // Such lines may define anything, so only the assembler can join them with the rest.
+        let text = compile(module, &Options { format: Format::Assembly, ..*options }, observer)?;
+        return assemble(&String::from_utf8_lossy(&text), options)
+            .map_err(|error| Error::new(format!("`module asm` is not valid: {error}")));
+    }
     let version = module.flag("amdhsa_code_object_version").map(|hundreds| hundreds / 100);
     let version = version.or(options.code_object_version.map(i64::from)).unwrap_or(6);
     ensure!(matches!(version, 5 | 6), "code object version {version} is not supported; 5 and 6 are");
     lanec_passes::runtime::link(&mut module, &Amdgpu { isa: options.target.cpu.isa() })?;
-    let (survey, machine_of) = (Survey::new(&module), interface::machine(&module, options));
+    let (survey, machine_of) = (Survey::new(&mut module), interface::machine(&module, options));
     let mut output = Output::new(&module, options, version as u8);
 
     let defined: Vec<GlobalId> =
@@ -63,10 +72,15 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
         let body = module.function_mut(id).and_then(|function| function.body.replace(Body::default()));
         let Some((body, function)) = body.zip(module.function(id)) else { continue };
         let (machine, at_function) = (machine_of(function), |error: Error| error.at(module.globals[id].offset));
-        let interface = Interface::new(&module, id, function, machine, options, &survey).map_err(at_function)?;
         let passes = lanec_passes::Options { optimize: options.optimize, contraction: options.contraction };
         let cx = Context { module: &module, id, function, target: &Amdgpu { isa: machine.isa }, options: passes };
-        let (body, listing) = compile_function(cx, &interface, body, observer).map_err(at_function)?;
+        let mut body = lanec_passes::lower(cx, body, observer).map_err(at_function)?;
+        let plan = structure::run(cx, &mut body);
+        let mut done = |pass| observer.after_pass(pass, &module, id, &body);
+        done(STRUCTURE);
+        let interface = Interface::new(cx, machine, options, &survey, select::has_dynamic_allocas(&body, &plan))
+            .map_err(at_function)?;
+        let listing = machine_code(cx, &interface, &body, &plan, &mut done).map_err(at_function)?;
         let own = output.function(&module, id, function.is_kernel(), &listing).map_err(at_function)?;
         resources.insert(id, own);
         match &interface.kernel {
@@ -80,7 +94,7 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
             }),
             None => output.comment(&module, id, "Function", own),
         }
-        observer.after_pass(PASSES[5], &module, id, &body);
+        done(EMIT);
     }
     for launch in launches {
         let (offset, total) = (module.globals[launch.id].offset, with_callees(&launch, &survey, &resources));
@@ -93,18 +107,15 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
     output.finish()
 }
 
-fn compile_function(
+fn machine_code(
     cx: Context,
     interface: &Interface,
-    body: Body,
-    observer: &mut dyn Observer,
-) -> Result<(Body, Listing)> {
-    let [structure, select, schedule, allocate, finish, _] = PASSES;
-    let mut body = lanec_passes::lower(cx, body, observer)?;
-    let plan = structure::run(cx, &mut body);
-    let mut done = |pass| observer.after_pass(pass, cx.module, cx.id, &body);
-    done(structure);
-    let mut function = select::run(cx, interface, &body, &plan)?;
+    body: &Body,
+    plan: &Plan,
+    mut done: impl FnMut(&'static str),
+) -> Result<Listing> {
+    let [_, select, schedule, allocate, finish, _] = PASSES;
+    let mut function = select::run(cx, interface, body, plan)?;
     done(select);
     if cx.options.optimize {
         schedule::run(interface.machine.cpu, &mut function, &interface.limits);
@@ -112,9 +123,9 @@ fn compile_function(
     }
     let code = allocate::run(interface.machine.cpu, &mut function, &interface.limits)?;
     done(allocate);
-    let listing = finish::run(cx.module, interface, &function, &code)?;
+    let listing = finish::run(cx, interface, &function, &code)?;
     done(finish);
-    Ok((body, listing))
+    Ok(listing)
 }
 
 /// What a kernel takes together with all that may run within it.

@@ -53,6 +53,63 @@ pub fn param_chunks(types: &Types, param: &Param) -> Chunks {
     }
 }
 
+/// One legal value of an argument that travels in registers, and the bits of the argument's image that it carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Word {
+    pub start: u64,
+    pub bits: u32,
+    /// It takes one register of 32 bits, or two.
+    pub ty: Type,
+}
+
+/// The most registers that a result comes back in.
+const MAX_RESULT_REGISTERS: u64 = 32;
+
+/// The values that a legal call or return has for a parameter, where the target
+/// [passes in registers](crate::Target::passes_in_registers). Only the 16-bit lanes of a vector share one.
+///
+/// The callee finds them one after another behind its `ParamAddress`. Those of a `byval` argument are its bytes.
+pub fn words(types: &Types, param: &Param) -> Vec<Word> {
+    let run = |start: u64, bits: u64, ty: Type| {
+        let step = types.bits(ty).max(32);
+        (0..bits).step_by(step as usize).map(move |at| Word {
+            start: start + at,
+            bits: (bits - at).min(step.into()) as u32,
+            ty,
+        })
+    };
+    if param.is_by_value() {
+        return run(0, 8 * types.size(param.pointee), Type::I32).collect();
+    }
+    let mut words = Vec::new();
+    if param.ty == Type::VOID {
+        return words;
+    }
+    for_each_member(types, param.ty, 0, &mut |member, offset| {
+        let (element, bits, lanes) =
+            (member.element(), u64::from(types.element_bits(member)), u64::from(member.lanes()));
+        let ty = match bits {
+            16 if lanes > 1 => {
+                return words.extend(run(
+                    8 * offset,
+                    16 * lanes,
+                    if element.is_float() { element.vector(2) } else { Type::I32 },
+                ));
+            }
+            16 | 32 | 64 if !element.is_int() => element,
+            33..=64 => Type::I64,
+            _ => Type::I32,
+        };
+        words.extend((0..lanes).flat_map(|lane| run(8 * offset + lane * bits, bits, ty)));
+    });
+    words
+}
+
+/// Whether a result has too many [`words`] for registers. A legal call or return then has its [`param_chunks`].
+pub fn returns_in_memory(types: &Types, result: &Param) -> bool {
+    words(types, result).iter().map(|word| u64::from(word.bits.div_ceil(32))).sum::<u64>() > MAX_RESULT_REGISTERS
+}
+
 /// The parameters that a call really passes: further arguments to a variadic function lie behind one pointer.
 pub fn passed_params(signature: &Signature) -> impl Iterator<Item = Param> {
     let fixed = signature.fixed_params.map_or(signature.params.len(), |count| count as usize);

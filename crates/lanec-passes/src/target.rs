@@ -44,6 +44,11 @@ pub trait Target {
         0
     }
 
+    /// Whether calls pass their arguments and results as [`words`](crate::abi::words), and not as images in memory.
+    fn passes_in_registers(&self) -> bool {
+        false
+    }
+
     /// Whether a 64-bit value takes two registers that a kernel would be better off without.
     fn is_short_of_registers(&self) -> bool;
 

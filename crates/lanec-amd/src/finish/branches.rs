@@ -1,8 +1,9 @@
 //! Leaves only the branches that are needed.
 
-use lanec_amd_isa::{Format, Op};
+use lanec_amd_isa::{Format, Op, Slot};
 
 use super::{Block, Line, Link, control};
+use crate::interface::STACK_POINTER;
 use crate::mir::{Exit, Test};
 
 /// Up to this many instructions cost less to run with no lane active than a branch over them costs when it is not taken.
@@ -14,7 +15,9 @@ const FARTHEST_UNSKIPPED: usize = 32;
 fn is_harmless(line: &Line) -> bool {
     match line.inst.op.format() {
         Format::Vop | Format::Vop3p => !matches!(line.inst.op, Op::VReadfirstlaneB32 | Op::VReadlaneB32),
-        Format::Sop1 | Format::Sop2 | Format::Sopc => !matches!(line.inst.op, Op::SSwappcB64 | Op::SSetpcB64),
+        Format::Sop1 | Format::Sop2 | Format::Sopc => {
+            !matches!(line.inst.op, Op::SSwappcB64 | Op::SSetpcB64) && line.inst[Slot::Dst0] != STACK_POINTER
+        }
         _ => false,
     }
 }

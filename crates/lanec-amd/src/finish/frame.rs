@@ -4,7 +4,7 @@
 //! registers. Behind a buffer resource the stack pointer counts the bytes of all lanes together.
 
 use lanec_amd_isa::object::DescriptorField as Field;
-use lanec_amd_isa::{Form, Generation, Inst, Isa, Modifier, Op, Operand, Slot};
+use lanec_amd_isa::{Form, Generation, Inst, Isa, Op, Operand, Slot};
 use lanec_ir::{Result, ensure};
 
 use super::registers::{Span, Touched};
@@ -15,6 +15,9 @@ use crate::mir::{self, PinnedKind, Place};
 
 /// The immediates of `s_setreg_b32` for the halves of gfx10's FLAT_SCRATCH.
 const FLAT_SCRATCH_HALVES: [u32; 2] = [20 | 31 << 11, 21 | 31 << 11];
+
+/// The offsets that an access of the frame can have.
+const REACH: u32 = 4096;
 
 pub(super) struct Frame<'a> {
     interface: &'a Interface<'a>,
@@ -54,7 +57,7 @@ impl<'a> Frame<'a> {
             vectors: code.vectors,
             accumulators: code.accumulators,
             stack_bytes: code.frame_bytes,
-            has_dynamic_stack: interface.facts.has_dynamic_allocas,
+            has_dynamic_stack: interface.has_dynamic_allocas,
             uses_flat_scratch: false,
             spilled_scalars: code.spilled_scalars,
             spilled_vectors: code.spilled_vectors,
@@ -132,7 +135,7 @@ impl<'a> Frame<'a> {
         );
         self.whole_wave.last().copied().into_iter().for_each(|holder| self.count(holder));
         self.resources.stack_bytes = self.save_area + 4 * (self.whole_wave.len() + self.vectors.len()) as u32;
-        if self.resources.stack_bytes > self.reach() {
+        if self.resources.stack_bytes > REACH {
             self.count(SPARE_PAIR);
         }
         Ok(())
@@ -188,11 +191,6 @@ impl<'a> Frame<'a> {
         bytes.wrapping_mul(self.interface.stack_scale())
     }
 
-    /// The offsets that an access of the frame can have.
-    fn reach(&self) -> u32 {
-        4096
-    }
-
     /// Each saved SGPR, with the VGPR and the lane that keep it.
     fn lanes(&self) -> impl Iterator<Item = (Operand, Operand, u32)> {
         let holders = self.scalars.chunks(self.isa.lanes()).zip(self.whole_wave.iter().rev());
@@ -203,7 +201,7 @@ impl<'a> Frame<'a> {
     /// Saves or restores the vector registers, while the stack pointer is as the caller left it.
     fn transfer_vectors(&self, is_load: bool, insts: &mut Vec<Inst>) {
         let (mut base, mut offset) = (STACK_POINTER, self.save_area);
-        if self.resources.stack_bytes > self.reach() {
+        if self.resources.stack_bytes > REACH {
             insts.push(with_constant(Op::SAddI32, SPARE_PAIR, &[STACK_POINTER], self.scaled(offset)));
             (base, offset) = (SPARE_PAIR, 0);
         }
@@ -244,8 +242,7 @@ impl<'a> Frame<'a> {
             if self.isa.generation == Generation::Gfx10 {
                 insts.extend(add_offset(base, base));
                 for (half, register) in (0..).zip(FLAT_SCRATCH_HALVES) {
-                    let mut inst = control(Op::SSetregB32, 0);
-                    inst.set(Modifier::IMM16, register);
+                    let mut inst = control(Op::SSetregB32, register);
                     inst[Slot::Src1] = base.offset(half);
                     insts.push(inst);
                 }

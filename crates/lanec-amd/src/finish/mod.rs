@@ -8,7 +8,8 @@ mod registers;
 mod waits;
 
 use lanec_amd_isa::{Form, Inst, Isa, Modifier, Op, Operand, Slot};
-use lanec_ir::{GlobalId, Module, Result};
+use lanec_ir::{GlobalId, Result};
+use lanec_passes::Context;
 
 use crate::code::Code;
 use crate::interface::Interface;
@@ -77,8 +78,8 @@ pub(crate) struct Resources {
     pub spilled_vectors: u32,
 }
 
-pub(crate) fn run(module: &Module, interface: &Interface, function: &mir::Function, code: &Code) -> Result<Listing> {
-    let mut listing = expand::run(module, interface, function, code)?;
+pub(crate) fn run(cx: Context, interface: &Interface, function: &mir::Function, code: &Code) -> Result<Listing> {
+    let mut listing = expand::run(cx, interface, function, code)?;
     waits::insert(&mut listing, interface.kernel.is_some());
     hazards::avoid(&mut listing, interface.target);
     Ok(listing)

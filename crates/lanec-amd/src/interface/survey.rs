@@ -5,6 +5,7 @@ use std::ops::Index;
 use lanec_ir::*;
 
 use super::{Inputs, is_elsewhere, resolve};
+use crate::assembly::{self, Shape};
 
 /// What one function does.
 #[derive(Clone, Debug, Default)]
@@ -12,7 +13,6 @@ pub(crate) struct Facts {
     /// The functions that it calls by name.
     pub callees: Vec<GlobalId>,
     pub calls_indirectly: bool,
-    pub has_dynamic_allocas: bool,
     /// The variables in LDS that it names itself.
     pub lds: Vec<GlobalId>,
     /// What it needs, or anything that it calls does.
@@ -33,6 +33,8 @@ pub(crate) struct Survey {
     pub address_taken: Vec<GlobalId>,
     /// The place of each variable in LDS that functions other than kernels name, which all kernels must agree on.
     pub common_lds: super::lds::Places,
+    /// By [`AsmId`].
+    pub shapes: Vec<Shape>,
 }
 
 impl Index<GlobalId> for Survey {
@@ -51,10 +53,7 @@ fn sort(ids: &mut Vec<GlobalId>) {
 /// The facts of a body, and the globals whose addresses it takes.
 fn scan(module: &Module, body: &Body, read_by: &[Inputs]) -> (Facts, Vec<GlobalId>) {
     let (mut facts, mut named) = (Facts::default(), Vec::new());
-    let constants = body.values().filter(|&value| body.op(value) == Op::ConstParts).map(|value| (Block::ENTRY, value));
-    for (block, value) in
-        body.blocks().flat_map(|block| body[block].insts.iter().map(move |&value| (block, value))).chain(constants)
-    {
+    for value in body.placed().chain(body.values().filter(|&value| body.op(value) == Op::ConstParts)) {
         let mut args = body.args(value);
         match body.op(value) {
             Op::Intrinsic => facts.inputs |= read_by[body[value].imm as usize],
@@ -65,12 +64,19 @@ fn scan(module: &Module, body: &Body, read_by: &[Inputs]) -> (Facts, Vec<GlobalI
                 }
                 None => facts.calls_indirectly = true,
             },
-            Op::Alloca => facts.has_dynamic_allocas |= block != Block::ENTRY || body.op(args[0]) != Op::Const,
-            Op::StackSave | Op::StackRestore => facts.has_dynamic_allocas = true,
+            Op::Alloca if body.ty(value).address_space() == AddressSpace::GENERIC => {
+                facts.inputs |= Inputs::FLAT_SCRATCH
+            }
             Op::AddrSpaceCast if body.ty(args[0]).address_space() == AddressSpace::PRIVATE => {
                 facts.inputs |= Inputs::FLAT_SCRATCH
             }
             _ => {}
+        }
+        // The further arguments of a variadic call lie on the stack, behind a generic pointer.
+        if body.op(value) == Op::Call
+            && module.signatures[SignatureId::from_u32(body[value].imm)].fixed_params.is_some()
+        {
+            facts.inputs |= Inputs::FLAT_SCRATCH;
         }
         named.extend(args.iter().filter_map(|&arg| body.as_global(arg)));
     }
@@ -85,7 +91,8 @@ fn scan(module: &Module, body: &Body, read_by: &[Inputs]) -> (Facts, Vec<GlobalI
 }
 
 impl Survey {
-    pub fn new(module: &Module) -> Self {
+    pub fn new(module: &mut Module) -> Self {
+        let (shapes, module) = (assembly::settle_shapes(module), &*module);
         let read_by: Vec<Inputs> =
             module.intrinsics.values().map(|intrinsic| Inputs::read_by(&intrinsic.name)).collect();
         let is_root = |&id: &GlobalId| {
@@ -132,7 +139,8 @@ impl Survey {
         let in_functions = needed.iter().filter(|&&id| !module.function(id).is_some_and(Function::is_kernel));
         let mut common: Vec<GlobalId> = in_functions.flat_map(|id| &facts[id.index()].lds).copied().collect();
         sort(&mut common);
-        let mut survey = Self { common_lds: super::lds::place(module, common, 0).0, facts, needed, address_taken };
+        let mut survey =
+            Self { common_lds: super::lds::place(module, common, 0).0, facts, needed, address_taken, shapes };
         survey.pass_inputs_up();
         survey
     }

@@ -86,6 +86,9 @@ impl Output {
             functions: 0,
         };
         line!(output, "\t.amdgcn_target \"{target}\"\n\t.amdhsa_code_object_version {version}\n\t.text");
+        if !module.module_asm.is_empty() {
+            line!(output, "{}\n\t.text", module.module_asm.join("\n"));
+        }
         output
     }
 

@@ -1,28 +1,36 @@
 //! What a function's calling convention decides: what arrives where, and where globals and stack objects are.
 
 use lanec_amd_isa::object::DescriptorField as Field;
-use lanec_amd_isa::{Form, Op as Isa, Operand};
+use lanec_amd_isa::{Form, Operand};
 use lanec_ir::*;
 use lanec_passes::Context;
 use rustc_hash::FxHashMap;
 
+use super::stack::Object;
 use super::values::{Dword, Dwords, ZERO, constant64};
 use super::{Selector, Spread};
-use crate::interface::{Inputs, Kernel, is_preemptible, resolve};
+use crate::interface::{Homes, Inputs, Kernel, is_preemptible, resolve};
 use crate::mir::{self, Bank, Constraint, Flags, Opcode, Pinned, PinnedKind, Place, Pseudo, Stack};
 
 /// The bits of each work-item id where the three share a register.
-const ITEM_BITS: u32 = 10;
+pub(super) const ITEM_BITS: u32 = 10;
 
 /// What the function was handed.
 #[derive(Default)]
 pub(super) struct Received {
     /// The inputs that are in SGPRs.
-    scalars: Vec<(Inputs, Dwords)>,
+    pub scalars: Vec<(Inputs, Dwords)>,
     /// The work-item ids, each in its own dword or all in one.
-    items: Dwords,
-    /// A kernel's argument segment, and the dwords of it that are in registers from the start, by their number.
+    pub items: Dwords,
+    /// A kernel's argument segment.
     pub segment: Dwords,
+    /// Where any other function's arguments are, where it goes back to, and where a large result goes.
+    pub homes: Homes,
+    pub return_address: Dwords,
+    pub result_address: Dwords,
+    /// The allocas that are part of the frame.
+    pub objects: FxHashMap<Value, Object>,
+    /// The arguments in registers: a kernel's by their dword in the segment, and others by the register that they came in.
     pub fetched: FxHashMap<u32, Dword>,
     /// The addresses of globals, each with the block in which it was last worked out.
     addresses: FxHashMap<Value, (mir::Block, Dwords)>,
@@ -42,11 +50,22 @@ impl Runs {
     }
 }
 
+/// Whether a function takes a parameter in SGPRs, so that the first lane's argument stands for all.
+pub(super) fn is_uniform(param: &Param) -> bool {
+    param.flags.contains(ParamFlags::IN_REGISTER) && !param.is_by_value()
+}
+
 /// The spread of a `Param`, `ParamAddress`, `Call`, `InlineAsm`, `Alloca` or `StackSave`.
 pub(super) fn spread(cx: Context, body: &Body, value: Value) -> Spread {
     match body.op(value) {
         Op::Param | Op::ParamAddress if cx.function.is_kernel() => Spread::Uniform,
+        Op::Param | Op::ParamAddress
+            if cx.function.signature.params.get(body[value].imm as usize).is_some_and(is_uniform) =>
+        {
+            Spread::Uniform
+        }
         Op::Alloca | Op::StackSave => Spread::Uniform,
+        Op::InlineAsm => super::assembly::spread(cx, body, value),
         _ => Spread::Divergent,
     }
 }
@@ -69,10 +88,10 @@ impl Selector<'_> {
     /// Begins the entry block with what arrives in registers.
     pub fn start(&mut self) -> Result<()> {
         self.origin = Origin { offset: self.cx.module.globals[self.cx.id].offset, location: self.cx.function.location };
-        let Some(kernel) = &self.interface.kernel else {
-            bail!("functions other than kernels are not supported on AMD")
-        };
-        self.start_kernel(kernel);
+        match &self.interface.kernel {
+            Some(kernel) => self.start_kernel(kernel),
+            None => self.start_function(),
+        }
         Ok(())
     }
 
@@ -188,21 +207,12 @@ impl Selector<'_> {
 
     /// A `Call`, `InlineAsm`, `Alloca`, `StackSave`, `StackRestore` or `Trap`.
     pub fn convention(&mut self, value: Value) -> Result<()> {
-        match (self.body.op(value), self.body.args(value)) {
-            (Op::Alloca, &[size]) if self.block == Block::ENTRY && self.body.op(size) == Op::Const => {
-                let place = self.body[value].access().align().round_up(self.mir.frame_bytes.into());
-                self.mir.frame_bytes = place.saturating_add(self.body.payload(size)).min(1 << 30) as u32;
-                self.define(value, &[Dword::Constant(place as u32)]);
-            }
-            (Op::Trap, _) => self.control(Isa::STrap, 2, Flags::ORDERS_MEMORY),
-            (op, _) => bail!("`{}` is not supported on AMD", op.name()),
+        match self.body.op(value) {
+            Op::Call => return self.call(value),
+            Op::InlineAsm => return self.inline_assembly(value),
+            Op::Trap => self.trap(),
+            _ => self.stack_operation(value),
         }
-        Ok(())
-    }
-
-    /// The function's one `Return`, or an `Unreachable` if it never returns.
-    pub fn finish(&mut self, _terminator: Value) -> Result<()> {
-        self.control(Isa::SEndpgm, 0, Flags::ORDERS_MEMORY);
         Ok(())
     }
 }

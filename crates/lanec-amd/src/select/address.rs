@@ -116,12 +116,20 @@ impl Selector<'_> {
     }
 
     fn private_address(&mut self, base: Value, offset: i64) -> Address {
-        let (resource, mut word) = (self.stack().resource, self.word(base));
+        if let Some(address) = self.within_frame(base, offset) {
+            return address;
+        }
         // The hardware checks the register against the frame before it adds the offset, so that must not be negative.
         let is_safe = self.body.op(base) != Op::PtrAdd
             || self.known[base.index()].is_non_negative()
             || self.stays_in_object(base);
-        let (mut offset, reach) = (offset, if is_safe { 0..self.segment_reach().end } else { 0..1 });
+        let word = self.word(base);
+        self.private_address_of(word, offset, is_safe)
+    }
+
+    /// The same from a register, which `is_safe` if it is not negative.
+    pub fn private_address_of(&mut self, mut word: Dword, mut offset: i64, is_safe: bool) -> Address {
+        let (resource, reach) = (self.stack().resource, if is_safe { 0..self.segment_reach().end } else { 0..1 });
         if let Dword::Constant(place) = word {
             (word, offset) = (ZERO, offset + i64::from(place));
         }

@@ -3,7 +3,7 @@
 use lanec_ir::*;
 
 use super::Selector;
-use super::values::{Dword, Dwords};
+use super::values::Dwords;
 use crate::interface::{Inputs, Kernel};
 
 /// Further dwords are loaded where they are used, to spare SGPRs.
@@ -80,7 +80,9 @@ impl Selector<'_> {
 
     /// A `Param`, which is a pointer, or a `ParamAddress`.
     pub fn parameter(&mut self, value: Value) -> Dwords {
-        let Some(kernel) = &self.interface.kernel else { return Dwords::from_elem(Dword::Undefined, 2) };
+        let Some(kernel) = &self.interface.kernel else {
+            return self.passed(self.body[value].imm as usize, 0..self.dword_count(self.body.ty(value)));
+        };
         let (place, segment) = (&kernel.arguments.places[self.body[value].imm as usize], self.received.segment.clone());
         let count = self.dword_count(self.body.ty(value));
         if self.body.op(value) == Op::ParamAddress || self.is_by_reference(value) {
@@ -92,7 +94,8 @@ impl Selector<'_> {
 
     /// Selects a load of arguments that are in registers already, and tells whether it was one.
     pub fn load_argument(&mut self, load: Value) -> bool {
-        let read = self.interface.kernel.as_ref().and_then(|kernel| self.bytes_read(kernel, load));
+        let Some(kernel) = &self.interface.kernel else { return self.load_passed(load) };
+        let read = self.bytes_read(kernel, load);
         let Some(((start, bytes), mut dwords)) = read.and_then(|read| Some((read, self.fetched(read.0, read.1)?)))
         else {
             return false;

@@ -7,7 +7,9 @@
 mod abi;
 mod address;
 mod arguments;
+mod assembly;
 mod atomics;
+mod calls;
 mod compare;
 mod dead;
 mod divide;
@@ -18,6 +20,7 @@ mod integer;
 mod intrinsics;
 mod math;
 mod memory;
+mod stack;
 mod values;
 mod wide;
 
@@ -27,6 +30,7 @@ use lanec_passes::Context;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::atomics::atomic_instruction;
+pub(crate) use self::stack::has_dynamic_allocas;
 use self::values::{Dword, Dwords};
 use crate::interface::Interface;
 use crate::mir;

@@ -233,7 +233,7 @@ fn emit_atomic(b: &mut Builder, inst: Inst, args: &[Value], chunks: &[Chunk]) ->
     b.emit_results(inst, args, &chunks.iter().map(|chunk| chunk.ty).collect::<Vec<_>>())
 }
 
-pub(super) fn image_of(chunks: &[Chunk], registers: &[Value]) -> Image {
+fn image_of(chunks: &[Chunk], registers: &[Value]) -> Image {
     chunks
         .iter()
         .zip(registers)

@@ -3,11 +3,11 @@
 use lanec_ir::*;
 use smallvec::SmallVec;
 
-use super::atomics::image_of;
-use super::memory::{load_chunks, read_chunk, store_chunks};
+use super::memory::{load_chunks, store_chunks};
 use super::number::{Fill, Number};
+use super::values::Image;
 use super::{Legaliser, Pieces};
-use crate::abi::{self, Passing, for_each_member};
+use crate::abi::{self, Passing, Word, for_each_member};
 use crate::builder::{Field, Piece, Values};
 
 const GENERIC: Type = Type::pointer(AddressSpace::GENERIC);
@@ -23,6 +23,9 @@ impl Legaliser<'_> {
                 let pointer = b.leaf(Op::Param, ty, position as u64);
                 return Pieces::from_slice(&[self.as_argument(pointer).into()]);
             }
+            _ if b.cx.target.passes_in_registers() && !b.cx.function.is_kernel() => {
+                return self.receive_words(position);
+            }
             Some(Passing::Scalar(ty)) if ty.is_int() => {
                 let size = self.types.size(param.ty);
                 (Type::int(8 * size as u32), Align::at_least(size))
@@ -32,6 +35,21 @@ impl Legaliser<'_> {
         };
         let address = b.leaf(Op::ParamAddress, Type::pointer(AddressSpace::PARAM), position as u64);
         self.load(address, ty, Access::aligned(align))
+    }
+
+    fn receive_words(&mut self, position: usize) -> Pieces {
+        let b = &mut self.sweep.b;
+        let (param, access) =
+            (&b.cx.function.signature.params[position], Access::aligned(Align::at_least(4)).with_invariant(true));
+        let (address, mut image, mut offset) =
+            (b.leaf(Op::ParamAddress, Type::pointer(AddressSpace::PARAM), position as u64), Image::new(), 0);
+        for word in abi::words(self.types, param) {
+            let place = b.offset(address, offset);
+            let loaded = b.emit_results(Inst::new(Op::Load, Type::VOID).with_access(access), &[place], &[word.ty]);
+            image.push(Field::new(word.start, word.bits, loaded[0]));
+            offset += 4 * i64::from(word.bits.div_ceil(32));
+        }
+        self.read_image(param.ty, &image)
     }
 
     /// Notes, by a cast there and back, that a generic pointer from the host is global.
@@ -44,9 +62,18 @@ impl Legaliser<'_> {
         b.cast_space(AddressSpace::GENERIC, global)
     }
 
-    /// The registers in which an argument or a result travels.
-    pub fn send(&mut self, param: &Param, pieces: &[Piece]) -> Values {
-        let chunks = abi::param_chunks(self.types, param);
+    /// The values in which an argument or a result travels.
+    fn carriers(&self, param: &Param, is_result: bool) -> Vec<Word> {
+        if self.sweep.b.cx.target.passes_in_registers() && !(is_result && abi::returns_in_memory(self.types, param)) {
+            return abi::words(self.types, param);
+        }
+        let word = |chunk: &abi::Chunk| Word { start: 8 * chunk.offset, bits: 8 * chunk.bytes as u32, ty: chunk.ty };
+        abi::param_chunks(self.types, param).iter().map(word).collect()
+    }
+
+    /// Cuts an argument or a result into its [`carriers`](Self::carriers).
+    pub fn send(&mut self, param: &Param, pieces: &[Piece], is_result: bool) -> Values {
+        let words = self.carriers(param, is_result);
         let image = match abi::passing(self.types, param) {
             None => return Values::new(),
             Some(Passing::Scalar(ty)) if ty.is_int() => {
@@ -61,11 +88,11 @@ impl Legaliser<'_> {
             Some(Passing::Bytes { size, .. }) if param.is_by_value() => self.copy_of(param, pieces[0], size),
             Some(_) => self.image(param.ty, pieces, true),
         };
-        chunks.iter().map(|&chunk| read_chunk(&mut self.sweep.b, &image, chunk)).collect()
+        words.iter().map(|word| self.sweep.b.window_as(&image, word.start, word.bits, word.ty)).collect()
     }
 
     /// The bytes behind a `byval` argument.
-    fn copy_of(&mut self, param: &Param, pointer: Piece, size: u64) -> super::values::Image {
+    fn copy_of(&mut self, param: &Param, pointer: Piece, size: u64) -> Image {
         let b = &mut self.sweep.b;
         let pointer = b.register(pointer, param.ty);
         let align = param.align.unwrap_or(Align::ONE).max(b.alignment(pointer));
@@ -79,23 +106,30 @@ impl Legaliser<'_> {
         let mut registers = Values::from_slice(&[self.register(args[0])]);
         for (param, &arg) in signature.params[..fixed].iter().zip(&args[1..]) {
             let pieces = self.pieces(arg);
-            registers.extend(self.send(param, &pieces));
+            registers.extend(self.send(param, &pieces, false));
         }
         if signature.fixed_params.is_some() {
             registers.push(self.spill_further_arguments(&signature.params[fixed..], &args[1 + fixed..]));
         }
-        let chunks = abi::param_chunks(self.types, &signature.result);
-        let types: SmallVec<[Type; 4]> = chunks.iter().map(|chunk| chunk.ty).collect();
+        let words = self.carriers(&signature.result, true);
+        let types: SmallVec<[Type; 4]> = words.iter().map(|word| word.ty).collect();
         let results = self.sweep.b.emit_results(inst.with_flags(Flags::empty()), &registers, &types);
-        self.read_image(inst.ty, &image_of(&chunks, &results))
+        let image: Image =
+            words.iter().zip(results).map(|(word, value)| Field::new(word.start, word.bits, value)).collect();
+        self.read_image(inst.ty, &image)
+    }
+
+    /// The alignment of one of a variadic call's further arguments. With registers, each takes whole dwords.
+    fn slot_align(&self, ty: Type) -> Align {
+        if self.sweep.b.cx.target.passes_in_registers() { Align::at_least(4) } else { self.types.align(ty) }
     }
 
     /// Lays a variadic call's further arguments out like the fields of a struct, and gives its address.
     fn spill_further_arguments(&mut self, params: &[Param], args: &[Value]) -> Value {
         let (mut size, mut align, mut offsets) = (0, Align::at_least(8), Vec::new());
         for ty in params.iter().map(|param| if param.is_by_value() { param.pointee } else { param.ty }) {
-            offsets.push(self.types.align(ty).round_up(size));
-            (size, align) = (offsets[offsets.len() - 1] + self.types.size(ty), align.max(self.types.align(ty)));
+            offsets.push(self.slot_align(ty).round_up(size));
+            (size, align) = (offsets[offsets.len() - 1] + self.types.size(ty), align.max(self.slot_align(ty)));
         }
         if size == 0 {
             return self.sweep.b.constant(GENERIC, 0);
@@ -126,7 +160,7 @@ impl Legaliser<'_> {
             self.store(list, GENERIC, &first, access);
             return Pieces::new();
         }
-        let (cursor, align, b) = (self.load(list, GENERIC, access)[0], self.types.align(inst.ty), &mut self.sweep.b);
+        let (cursor, align, b) = (self.load(list, GENERIC, access)[0], self.slot_align(inst.ty), &mut self.sweep.b);
         let (cursor, address) = (b.register(cursor, GENERIC), b.register(cursor, Type::I32));
         let negated = b.negate(address);
         let padding = b.with_constant(Op::And, negated, align.bytes() - 1);

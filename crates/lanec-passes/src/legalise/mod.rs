@@ -100,7 +100,7 @@ impl<'a> Rewrite<'a> for Legaliser<'a> {
         match (self.old.op(terminator), self.old.args(terminator)) {
             (Op::Return, &[result]) => {
                 let (param, pieces) = (self.sweep.b.cx.function.signature.result, self.pieces(result));
-                out.extend(self.send(&param, &pieces));
+                out.extend(self.send(&param, &pieces, true));
             }
             (Op::Switch, &[tested, ref cases @ ..]) => self.switch(tested, cases, out),
             (_, args) => out.extend(args.iter().map(|&arg| self.register(arg))),
