@@ -187,3 +187,18 @@ fn compare(flags: &[&str]) {
 fn on_nvidia() {
     compare(&["-mcpu=sm_80"]);
 }
+
+#[test]
+fn on_amd() {
+    for cpu in ["-mcpu=gfx90a", "-mcpu=gfx942", "-mcpu=gfx1030", "-mcpu=gfx1100"] {
+        compare(&[cpu]);
+    }
+    compare(&["-mcpu=gfx1100", "-mattr=+wavefrontsize64"]);
+}
+
+#[test]
+fn on_amd_with_too_few_registers() {
+    for cpu in ["-mcpu=gfx90a", "-mcpu=gfx1100"] {
+        compare(&[cpu, "-max-vgprs=16", "-max-sgprs=32"]);
+    }
+}
