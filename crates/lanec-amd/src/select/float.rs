@@ -91,7 +91,7 @@ impl Selector<'_> {
             (Op::FDiv, _) => return Ok(self.divide(value)),
             (Op::Sqrt, _) => return Ok(self.square_root(value)),
             (Op::Math, _) => return self.math(value),
-            (Op::SiToFp | Op::UiToFp, _) if inst.rounding() == Rounding::NearestEven => {
+            (Op::SiToFp | Op::UiToFp, Type::I32) if inst.rounding() == Rounding::NearestEven => {
                 return Ok(self.integer_to_float(value, is_signed));
             }
             (Op::Round, _) => for_float(

@@ -139,7 +139,7 @@ fn normalised_to_float(b: &mut Builder, inst: Inst, x: &Number) -> Value {
     let is_inexact = normalised.resize(b, bits - kept, Fill::Any).is_nonzero(b);
     let sticky = b.constant_if(is_inexact, b.ty(leading), 1);
     let leading = b.binary(Op::Or, leading, sticky);
-    let unscaled = b.cast(Op::UiToFp, via, leading);
+    let unscaled = integer_to_float(b, Inst::new(Op::UiToFp, via), &Number::single(b.ty(leading), leading));
 
     let bias = low_mask(via.exponent_bits() - 1);
     let highest = b.i32(bias as u32 + bits - kept);
