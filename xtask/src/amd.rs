@@ -25,26 +25,38 @@ pub const CALIBRATION: Check = Check {
 const MISCOMPILED: &[&str] = &["irreducible"];
 
 /// LLVM's assembler and linker for one cpu, with a directory for their files.
-struct Tools<'a> {
+pub struct Tools<'a> {
     cpu: &'static Cpu,
     isa: Isa,
     scratch: &'a Path,
 }
 
-impl Tools<'_> {
-    fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+impl<'a> Tools<'a> {
+    /// The tools for some assembly, which tells the wave size.
+    pub fn for_source(cpu: &str, source: &str, scratch: &'a Path) -> Result<Self> {
+        let cpu = Cpu::named(cpu).context("the cpu is unknown")?;
+        let wave64 = cpu.isa().wave64 || source.contains(".amdhsa_wavefront_size32 0");
+        Ok(Self { cpu, isa: Isa { wave64, ..cpu.isa() }, scratch })
+    }
+
+    /// Where the last link left its file.
+    pub fn linked_path(&self) -> PathBuf {
+        self.scratch.join("code.hsaco")
+    }
+
+    pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
         let path = self.scratch.join(name);
         fs::write(&path, contents)?;
         Ok(path)
     }
 
-    fn link(&self, object: &[u8]) -> Result<CodeObject> {
-        let (input, output) = (self.file("code.o", object)?, self.scratch.join("code.hsaco"));
+    pub fn link(&self, object: &[u8]) -> Result<CodeObject> {
+        let (input, output) = (self.file("code.o", object)?, self.linked_path());
         LLD.run(|lld| lld.arg("-shared").arg(input).arg("-o").arg(&output))?;
         Ok(CodeObject::read(&fs::read(output)?)?)
     }
 
-    fn llvm_mc(&self, source: &str) -> Result<CodeObject> {
+    pub fn llvm_mc(&self, source: &str) -> Result<CodeObject> {
         let halves = self.isa.has_half_registers().then_some("-mattr=+real-true16");
         let flags = [format!("-mcpu={}", self.cpu.name), format!("-mattr=+wavefrontsize{}", self.isa.lanes())];
         // llc names the triple that it was given, and llvm-mc insists on the same.
@@ -61,8 +73,35 @@ impl Tools<'_> {
     }
 
     /// What our own assembler and linker make of `source`.
-    fn own(&self, source: &str) -> Result<CodeObject> {
+    pub fn own(&self, source: &str) -> Result<CodeObject> {
         Ok(CodeObject::read(&self.module(source)?.linked()?)?)
+    }
+
+    /// The two must have the same instructions, descriptors and metadata. Sections may be in any order, so distances
+    /// between them are left to the cases.
+    pub fn ensure_same(&self, ours: &CodeObject, theirs: &CodeObject) -> Result<()> {
+        let functions = |object: &CodeObject| -> Result<BTreeMap<String, Vec<u8>>> {
+            let bytes = |function| -> Result<Vec<u8>> {
+                let (mut bytes, mut after_getpc) = (Vec::new(), 0_u8);
+                for (decoded, original) in decode(self.isa, object, function)? {
+                    let is_distance = after_getpc > 0 && matches!(decoded.inst.op, Op::SAddU32 | Op::SAddcU32);
+                    after_getpc =
+                        if decoded.inst.op == Op::SGetpcB64 { 2 } else { after_getpc - u8::from(is_distance) };
+                    bytes.extend(if is_distance { &original[..4] } else { original });
+                }
+                Ok(bytes)
+            };
+            object.functions.iter().map(|function| Ok((function.name.clone(), bytes(function)?))).collect()
+        };
+        ensure!(functions(ours)? == functions(theirs)?, "the code differs");
+        let describe = |kernel: &Kernel| {
+            let mut descriptor = kernel.descriptor;
+            descriptor.set(DescriptorField::ENTRY_OFFSET, 0);
+            (kernel.metadata.clone(), descriptor)
+        };
+        let same = ours.kernels.iter().map(describe).eq(theirs.kernels.iter().map(describe));
+        ensure!(same, "a descriptor or the metadata differs");
+        Ok(())
     }
 
     /// llvm-mc must turn each text into its bytes.
@@ -104,12 +143,12 @@ fn calibrate(sample: &Sample, scratch: &Path) -> Result<()> {
         return Ok(());
     };
     let source = String::from_utf8(source)?;
-    let cpu = Cpu::named(&sample.cpu).context("the cpu is unknown")?;
-    let wave64 = cpu.isa().wave64 || source.contains(".amdhsa_wavefront_size32 0");
-    let tools = Tools { cpu, isa: Isa { wave64, ..cpu.isa() }, scratch };
+    let tools = Tools::for_source(&sample.cpu, &source, scratch)?;
     let object = tools.llvm_mc(&source)?;
     check_encodings(&tools, &object)?;
-    check_assembler(&tools, &source, &object)?;
+    tools
+        .ensure_same(&tools.link(&tools.module(&source)?.relocatable()?)?, &object)
+        .context("our assembler differs")?;
     check_hazards(&tools, &source, &object)?;
     let case = sample.path.with_extension("json");
     if case.exists() { check_case(&tools, &source, object, &Case::load(&case)?) } else { Ok(()) }
@@ -141,33 +180,6 @@ fn check_encodings(tools: &Tools<'_>, object: &CodeObject) -> Result<()> {
         }
     }
     tools.reassemble(&instructions)
-}
-
-/// Our assembler must give the instructions, descriptors and metadata that llvm-mc gives. It orders sections in its own
-/// way, so distances between them are left to the cases.
-fn check_assembler(tools: &Tools<'_>, source: &str, theirs: &CodeObject) -> Result<()> {
-    let ours = tools.link(&tools.module(source)?.relocatable()?)?;
-    let functions = |object: &CodeObject| -> Result<BTreeMap<String, Vec<u8>>> {
-        let bytes = |function| -> Result<Vec<u8>> {
-            let (mut bytes, mut after_getpc) = (Vec::new(), 0_u8);
-            for (decoded, original) in decode(tools.isa, object, function)? {
-                let is_distance = after_getpc > 0 && matches!(decoded.inst.op, Op::SAddU32 | Op::SAddcU32);
-                after_getpc = if decoded.inst.op == Op::SGetpcB64 { 2 } else { after_getpc - u8::from(is_distance) };
-                bytes.extend(if is_distance { &original[..4] } else { original });
-            }
-            Ok(bytes)
-        };
-        object.functions.iter().map(|function| Ok((function.name.clone(), bytes(function)?))).collect()
-    };
-    ensure!(functions(&ours)? == functions(theirs)?, "our assembler gives other code");
-    let describe = |kernel: &Kernel| {
-        let mut descriptor = kernel.descriptor;
-        descriptor.set(DescriptorField::ENTRY_OFFSET, 0);
-        (kernel.metadata.clone(), descriptor)
-    };
-    let same = ours.kernels.iter().map(describe).eq(theirs.kernels.iter().map(describe));
-    ensure!(same, "our assembler gives another descriptor or other metadata");
-    Ok(())
 }
 
 fn without(source: &str, mnemonic: &str) -> String {

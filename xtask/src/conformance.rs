@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::peers::{OPT, Peer};
 use crate::sample::{self, Sample};
-use crate::{amd, folder, nvidia, simulate};
+use crate::{amd, amd_memory_model, amd_output, folder, nvidia, simulate};
 
 /// Something that must hold of each sample of some kind.
 pub struct Check {
@@ -26,19 +26,35 @@ const CHECKS: &[Check] = &[
     simulate::COMPILED,
     simulate::AGREES,
     amd::CALIBRATION,
+    amd_output::FORMATS,
+    amd_output::INTERFACE,
+    amd_output::RUNS,
 ];
 
 /// The project's own samples, from its root.
 const OWN_SAMPLES: &[&str] = &["examples", "xtask/samples"];
 
-pub fn run(mut directories: Vec<PathBuf>) -> Result<()> {
-    CHECKS.iter().flat_map(|check| check.peers).chain([&OPT]).try_for_each(Peer::require)?;
+/// The checks that bring their own inputs.
+type Standalone = (&'static str, fn() -> Result<()>);
+const STANDALONE: &[Standalone] = &[
+    ("the AMD instruction table", amd::check_table),
+    ("the constant folder", folder::run),
+    ("AMD's memory model", amd_memory_model::run),
+];
+
+/// Runs the checks whose names contain `only`.
+pub fn run(only: &str, mut directories: Vec<PathBuf>) -> Result<()> {
+    let (checks, standalone) = (
+        CHECKS.iter().filter(|check| check.name.contains(only)),
+        STANDALONE.iter().filter(|check| check.0.contains(only)),
+    );
+    ensure!(checks.clone().count() + standalone.clone().count() > 0, "no check has `{only}` in its name");
+    checks.clone().flat_map(|check| check.peers).chain([&OPT]).try_for_each(Peer::require)?;
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
     directories.extend(OWN_SAMPLES.iter().map(|directory| root.join(directory)));
     let samples = sample::find(&directories)?;
-    amd::check_table()?;
-    let failures: usize = CHECKS.iter().map(|check| run_check(check, &samples)).sum();
-    folder::run()?;
+    let failures: usize = checks.map(|check| run_check(check, &samples)).sum();
+    standalone.into_iter().try_for_each(|(_, run)| run())?;
     ensure!(failures == 0, "{failures} checks failed");
     Ok(())
 }

@@ -13,6 +13,7 @@ pub struct Peer {
 pub const LLC: Peer = Peer { program: "llc", package: "LLVM 22" };
 pub const OPT: Peer = Peer { program: "opt", package: "LLVM 22" };
 pub const LLVM_MC: Peer = Peer { program: "llvm-mc", package: "LLVM 22" };
+pub const LLVM_READELF: Peer = Peer { program: "llvm-readelf", package: "LLVM 22" };
 pub const LLD: Peer = Peer { program: "ld.lld", package: "LLVM 22's lld" };
 pub const PTXAS: Peer = Peer { program: "ptxas", package: "the CUDA toolkit, or PyPI's `nvidia-cuda-nvcc`" };
 

@@ -31,8 +31,16 @@ impl Sample {
 
     /// What lanec makes of it.
     pub fn compile(&self) -> Result<Vec<u8>> {
-        lanec::compile(&self.text, &lanec::Options::from_flags(self.flags())?)
-            .map_err(|diagnostic| anyhow!(diagnostic.render(&self.path.to_string_lossy(), &self.text)))
+        self.compile_with(&[])
+    }
+
+    /// The same, with further options.
+    pub fn compile_with(&self, flags: &[&str]) -> Result<Vec<u8>> {
+        lanec::compile(
+            &self.text,
+            &lanec::Options::from_flags(self.flags().iter().map(String::as_str).chain(flags.iter().copied()))?,
+        )
+        .map_err(|diagnostic| anyhow!(diagnostic.render(&self.path.to_string_lossy(), &self.text)))
     }
 }
 

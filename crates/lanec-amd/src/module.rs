@@ -49,6 +49,8 @@ pub const PASSES: [&str; 6] = [STRUCTURE, "select", "schedule", "allocate", "fin
 const STRUCTURE: &str = "structure";
 const EMIT: &str = "emit";
 
+const UNKNOWN_CALLEE_VGPRS: u16 = 256;
+
 /// The code for a verified module. Internal functions and variables that nothing needs are left out.
 pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
     if !module.module_asm.is_empty() && options.format != Format::Assembly {
@@ -88,7 +90,7 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
                 id,
                 machine,
                 descriptor: kernel.descriptor,
-                metadata: kernel.metadata(function, machine, interface.lds.has_dynamic_part),
+                metadata: kernel.metadata(&module, function, machine, interface.lds.has_dynamic_part),
                 occupancy: interface.occupancy,
                 lds_bytes: interface.lds.bytes,
             }),
@@ -104,7 +106,7 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
         output.variable(&module, id).map_err(|error| error.at(module.globals[id].offset))?;
     }
     defined.iter().for_each(|&id| output.alias(&module, id));
-    output.finish()
+    output.finish(&module)
 }
 
 fn machine_code(
@@ -130,17 +132,15 @@ fn machine_code(
 
 /// What a kernel takes together with all that may run within it.
 ///
-/// A function from another module is taken to use all the registers that the kernel may. How deep the stack gets is then
-/// unknown, as it is with recursion, and the runtime must add its own allowance.
+/// A function from another module is taken to use all the SGPRs and VGPRs that the kernel may. How deep the stack
+/// gets is then unknown, as it is with recursion, and the runtime must add its own allowance.
 fn with_callees(launch: &Launch, survey: &Survey, resources: &FxHashMap<GlobalId, Resources>) -> Resources {
     let (mut total, mut depths) = (resources[&launch.id], FxHashMap::<GlobalId, u32>::default());
-    let unknown = Resources {
-        scalars: launch.machine.isa.sgprs(),
-        vectors: launch.occupancy.most_vectors().min(256),
-        has_dynamic_stack: true,
-        ..Resources::default()
-    };
-    for id in survey.reached_from(launch.id) {
+    let (unknown, reached) = (
+        Resources { scalars: launch.machine.isa.sgprs(), has_dynamic_stack: true, ..Resources::default() },
+        survey.reached_from(launch.id),
+    );
+    for &id in &reached {
         let own = resources.get(&id).unwrap_or(&unknown);
         let below = survey.callees(id).map(|callee| depths.get(&callee).copied());
         let (deepest, recurses) = below
@@ -151,6 +151,10 @@ fn with_callees(launch: &Launch, survey: &Survey, resources: &FxHashMap<GlobalId
         total.scalars = total.scalars.max(own.scalars);
         total.vectors = total.vectors.max(own.vectors);
         total.accumulators = total.accumulators.max(own.accumulators);
+    }
+    if reached.iter().any(|id| !resources.contains_key(id)) {
+        let room = launch.occupancy.most_vectors().saturating_sub(total.accumulators.next_multiple_of(4));
+        total.vectors = total.vectors.max(room.min(UNKNOWN_CALLEE_VGPRS));
     }
     total
 }

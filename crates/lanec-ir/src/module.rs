@@ -46,6 +46,21 @@ pub struct Module<'a> {
     /// The entries of `!llvm.module.flags` whose values are integers.
     pub flags: Vec<(Name<'a>, i64)>,
     pub debug: DebugInfo<'a>,
+    /// `opencl.ocl.version` and `llvm.printf.fmts`.
+    pub notes: Notes<'a>,
+}
+
+/// Metadata that changes no code, but that AMD's runtime is told: named lists, with their numbers as text.
+#[derive(Clone, Debug, Default)]
+pub struct Notes<'a>(pub Vec<(&'static str, Vec<Name<'a>>)>);
+
+impl<'a> Notes<'a> {
+    /// A kernel's own names for its parameters, with `""` for those that are only numbered.
+    pub const PARAMETER_NAMES: &'static str = "parameter names";
+
+    pub fn get(&self, name: &str) -> Option<&[Name<'a>]> {
+        self.0.iter().find(|(key, _)| *key == name).map(|(_, list)| &list[..])
+    }
 }
 
 impl<'a> Module<'a> {
@@ -59,6 +74,7 @@ impl<'a> Module<'a> {
             module_asm: Vec::new(),
             flags: Vec::new(),
             debug: DebugInfo::default(),
+            notes: Notes::default(),
         }
     }
 
@@ -277,6 +293,8 @@ pub struct Function<'a> {
     /// (`nvvm.maxntid`, `nvvm.reqntid`, `nvvm.minctasm`, `nvvm.maxnreg`, `nvvm.cluster_dim`, `nvvm.maxclusterrank`),
     /// `!reqd_work_group_size` as `reqd_work_group_size`, and denormal modes as `denormal-fp-math[-f32]`.
     pub attributes: Vec<(Name<'a>, Name<'a>)>,
+    /// A kernel's [`Notes::PARAMETER_NAMES`], and OpenCL's `kernel_arg_*` and `work_group_size_hint`.
+    pub notes: Notes<'a>,
     /// Where its `DISubprogram` puts it, as in [`Origin::location`](crate::Origin::location).
     pub location: u32,
     /// `None` for a declaration.
@@ -416,6 +434,15 @@ impl DebugInfo<'_> {
 pub struct SourceFile<'a> {
     pub directory: Name<'a>,
     pub name: Name<'a>,
+}
+
+impl SourceFile<'_> {
+    /// The name within the directory, unless it is absolute on Unix or on Windows.
+    pub fn path(&self) -> String {
+        let stands_alone =
+            self.directory.is_empty() || self.name.starts_with(['/', '\\']) || self.name.get(1..2) == Some(":");
+        if stands_alone { self.name.to_string() } else { format!("{}/{}", self.directory, self.name) }
+    }
 }
 
 /// A place in the program's source. Line 0 is nowhere.

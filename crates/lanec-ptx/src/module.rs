@@ -123,12 +123,9 @@ fn write_aliases(out: &mut String, module: &Module, names: &Names) {
 
 fn write_files(out: &mut String, module: &Module, named: &[bool]) {
     for (index, file) in module.debug.files.iter().enumerate().filter(|&(index, _)| named[index]) {
-        let stands_alone =
-            file.directory.is_empty() || file.name.starts_with(['/', '\\']) || file.name.get(1..2) == Some(":");
-        let path = if stands_alone { file.name.to_string() } else { format!("{}/{}", file.directory, file.name) };
         put!(out, ".file ", index + 1, " \"");
         // ptxas takes only ASCII, and ends a string at any quote, escaped or not.
-        for byte in path.bytes() {
+        for byte in file.path().bytes() {
             match byte {
                 b'\\' => out.push_str("\\\\"),
                 b' '..=b'~' if byte != b'"' => out.push(byte.into()),

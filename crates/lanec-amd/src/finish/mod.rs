@@ -4,6 +4,7 @@ mod branches;
 mod expand;
 mod frame;
 mod hazards;
+mod hints;
 mod registers;
 mod waits;
 
@@ -82,6 +83,9 @@ pub(crate) fn run(cx: Context, interface: &Interface, function: &mir::Function, 
     let mut listing = expand::run(cx, interface, function, code)?;
     waits::insert(&mut listing, interface.kernel.is_some());
     hazards::avoid(&mut listing, interface.target);
+    if cx.options.optimize {
+        hints::add(&mut listing);
+    }
     Ok(listing)
 }
 

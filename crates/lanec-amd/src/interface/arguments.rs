@@ -6,7 +6,7 @@ use lanec_ir::*;
 use super::attributes::number;
 
 /// The hidden arguments: name, offset, size, and the `amdgpu-no-` attribute that leaves one out.
-const HIDDEN: [(&str, u32, u32, &str); 20] = [
+const HIDDEN: [(&str, u32, u32, &str); 21] = [
     ("block_count_x", 0, 4, ""),
     ("block_count_y", 4, 4, ""),
     ("block_count_z", 8, 4, ""),
@@ -20,6 +20,7 @@ const HIDDEN: [(&str, u32, u32, &str); 20] = [
     ("global_offset_y", 48, 8, ""),
     ("global_offset_z", 56, 8, ""),
     ("grid_dims", 64, 2, ""),
+    ("printf_buffer", 72, 8, ""),
     ("hostcall_buffer", 80, 8, "amdgpu-no-hostcall-ptr"),
     ("multigrid_sync_arg", 88, 8, "amdgpu-no-multigrid-sync-arg"),
     ("heap_v1", 96, 8, "amdgpu-no-heap-ptr"),
@@ -65,13 +66,22 @@ impl Arguments {
         Ok(Self { places, hidden, bytes: end.next_multiple_of(4), align })
     }
 
-    pub fn metadata(&self, function: &Function, has_dynamic_lds: bool) -> Vec<Argument> {
+    pub fn metadata(&self, module: &Module, function: &Function, has_dynamic_lds: bool) -> Vec<Argument> {
         let params = &function.signature.params;
         let mut arguments: Vec<Argument> =
             params.iter().zip(&self.places).map(|(param, place)| describe(param, place)).collect();
+        arguments
+            .iter_mut()
+            .enumerate()
+            .for_each(|(position, argument)| add_source_facts(argument, &function.notes, position));
         let has_dynamic_lds = has_dynamic_lds || arguments.iter().any(|argument| argument.pointee_align.is_some());
         for (name, offset, size, promise) in HIDDEN.into_iter().filter(|_| self.bytes > self.hidden) {
-            if function.attribute(promise).is_none() && (name != "dynamic_lds_size" || has_dynamic_lds) {
+            let is_wanted = match name {
+                "printf_buffer" => module.notes.get("llvm.printf.fmts").is_some(),
+                "dynamic_lds_size" => has_dynamic_lds,
+                _ => function.attribute(promise).is_none(),
+            };
+            if is_wanted {
                 arguments.push(Argument {
                     kind: format!("hidden_{name}"),
                     offset: self.hidden + offset,
@@ -99,4 +109,23 @@ fn describe(param: &Param, place: &std::ops::Range<u32>) -> Argument {
     let access = accesses.into_iter().find(|access| param.flags.contains(access.0 | ParamFlags::NO_ALIAS));
     argument.actual_access = access.map(|access| access.1.into());
     argument
+}
+
+/// The argument's name, and what OpenCL says of its type.
+fn add_source_facts(argument: &mut Argument, notes: &Notes, position: usize) {
+    let note = |name| notes.get(name)?.get(position).map(|text| &**text).filter(|text| !text.is_empty());
+    let qualified = |word| note("kernel_arg_type_qual")?.split(' ').any(|own| own == word).then_some(true);
+    argument.name = note("kernel_arg_name").or(note(Notes::PARAMETER_NAMES)).map(String::from);
+    argument.type_name = note("kernel_arg_type").map(String::from);
+    argument.access = note("kernel_arg_access_qual").filter(|&access| access != "none").map(String::from);
+    [argument.is_const, argument.is_restrict, argument.is_volatile, argument.is_pipe] =
+        ["const", "restrict", "volatile", "pipe"].map(qualified);
+    let kind = match note("kernel_arg_base_type").unwrap_or_default() {
+        _ if argument.is_pipe.is_some() => "pipe",
+        "sampler_t" => "sampler",
+        "queue_t" => "queue",
+        name if name.starts_with("image") && name.ends_with("_t") => "image",
+        _ => return,
+    };
+    (argument.kind, argument.address_space) = (kind.into(), None);
 }

@@ -29,6 +29,11 @@ fn required_size(function: &Function) -> Option<[u32; 3]> {
     Some([x?, y?, z?])
 }
 
+/// The first numbers of a note.
+fn numbers<const N: usize>(notes: &Notes, name: &str) -> Option<[u32; N]> {
+    notes.get(name)?.iter().take(N).filter_map(|number| number.parse().ok()).collect::<Vec<_>>().try_into().ok()
+}
+
 /// The two bits of a denormal mode: whether subnormal operands are kept, and whether subnormal results are.
 fn denormal_bits([flushes_results, flushes_operands]: [bool; 2]) -> u64 {
     u64::from(!flushes_operands) | u64::from(!flushes_results) << 1
@@ -105,12 +110,22 @@ impl Kernel {
     }
 
     /// All but the name and the resources.
-    pub fn metadata(&self, function: &Function, machine: Machine, has_dynamic_lds: bool) -> KernelMetadata {
+    pub fn metadata(
+        &self,
+        module: &Module,
+        function: &Function,
+        machine: Machine,
+        has_dynamic_lds: bool,
+    ) -> KernelMetadata {
         let [x, y, z] = [0, 1, 2].map(|axis| {
             number(function, "amdgpu-max-num-workgroups", axis).filter(|count| !matches!(*count, 0 | u32::MAX))
         });
+        let language_version = numbers(&module.notes, "opencl.ocl.version");
         KernelMetadata {
-            arguments: self.arguments.metadata(function, has_dynamic_lds),
+            language: language_version.map(|_| "OpenCL C".into()),
+            language_version,
+            workgroup_size_hint: numbers(&function.notes, "work_group_size_hint"),
+            arguments: self.arguments.metadata(module, function, has_dynamic_lds),
             kernarg_align: self.arguments.align.bytes() as u32,
             kernarg_bytes: self.arguments.bytes,
             max_workgroup_size: largest_group(function),

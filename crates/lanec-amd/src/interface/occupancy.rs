@@ -16,7 +16,8 @@ pub(crate) struct Occupancy {
     isa: Isa,
     /// The vector registers of one SIMD.
     file: u32,
-    /// The waves that must fit on a SIMD, and the most that can for reasons other than registers.
+    /// The waves on a SIMD: those of one group, the fewest that are asked for, and the most that LDS and attributes allow.
+    group_waves: u32,
     fewest_waves: u32,
     most_waves: u32,
 }
@@ -47,7 +48,7 @@ impl Occupancy {
         let by_lds = lds.checked_div(lds_bytes).map_or(room, |groups| (groups * group_waves).div_ceil(simds));
         let most_waves = most.unwrap_or(room).max(fewest_waves).min(by_lds).clamp(1, room);
         let file = u32::from(cpu.vgpr_file) >> u32::from(isa.wave64 && !isa.generation.is_cdna());
-        Self { isa, file, fewest_waves: fewest_waves.min(most_waves).max(implied), most_waves }
+        Self { isa, file, group_waves: implied, fewest_waves: fewest_waves.min(most_waves).max(implied), most_waves }
     }
 
     fn granule(self) -> u32 {
@@ -79,9 +80,9 @@ impl Occupancy {
         self.vectors_for(self.most_waves)
     }
 
-    /// The most vector registers with which the waves that must fit do.
+    /// The most vector registers with which one group still fits.
     pub fn most_vectors(self) -> u16 {
-        self.vectors_for(self.fewest_waves)
+        self.vectors_for(self.group_waves)
     }
 
     /// The waves that fit with so many registers.

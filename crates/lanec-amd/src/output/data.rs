@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use lanec_amd_isa::object::{Fixup, FixupKind, SectionKind, SymbolKind};
+use lanec_amd_isa::object::{SectionKind, SymbolKind};
 use lanec_ir::{AddressSpace, GlobalId, Module, Result, ensure};
 
 use super::{Output, Quoted, Spelled, line};
@@ -41,15 +41,8 @@ impl Output {
                 global.name
             );
             self.contents(&data.bytes, written..address.offset as usize);
-            let (symbol, offset) = (self.symbol(module, address.target), self.bytes().len() as u64);
-            self.object.sections[self.section].fixups.push(Fixup {
-                offset,
-                kind: FixupKind::Absolute64,
-                symbol,
-                addend: address.addend,
-            });
-            self.bytes().extend([0; 8]);
-            line!(self, "\t.quad {}{:+}", Spelled(&self.object.symbols[symbol].name), address.addend);
+            let symbol = self.symbol(module, address.target);
+            self.address(symbol, address.addend, 8);
             written = address.offset as usize + 8;
         }
         self.contents(if is_zero { &[] } else { &data.bytes }, written..size as usize);
@@ -59,7 +52,7 @@ impl Output {
     }
 
     /// Writes some of `bytes`, which go on as zeros.
-    fn contents(&mut self, bytes: &[u8], range: std::ops::Range<usize>) {
+    pub(super) fn contents(&mut self, bytes: &[u8], range: std::ops::Range<usize>) {
         let stated = &bytes[range.start.min(bytes.len())..range.end.min(bytes.len())];
         for chunk in stated.chunks(BYTES_PER_LINE) {
             line!(self, "\t.ascii {}", Quoted(chunk));

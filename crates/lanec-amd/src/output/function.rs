@@ -25,6 +25,8 @@ struct Encoded {
     is_long: Vec<bool>,
     /// Each literal that refers to a global: its place, and its distance from what `s_getpc_b64` gave.
     literals: Vec<(usize, i64)>,
+    /// Where each run of instructions from one location starts.
+    locations: Vec<(usize, u32)>,
 }
 
 fn encode(isa: Isa, inst: &Inst, bytes: &mut Vec<u8>) -> Result<()> {
@@ -61,12 +63,15 @@ impl Encoded {
     }
 
     fn instructions(&mut self, listing: &Listing) -> Result<()> {
-        (self.bytes, self.starts, self.literals) = Default::default();
+        (self.bytes, self.starts, self.literals, self.locations) = Default::default();
         self.bytes.reserve(listing.blocks.iter().map(|block| 8 * block.lines.len()).sum());
         let mut counter = 0;
         for (at, block) in listing.blocks.iter().enumerate() {
             self.starts.push(self.bytes.len());
             for line in &block.lines {
+                if line.location != 0 && self.locations.last().is_none_or(|last| last.1 != line.location) {
+                    self.locations.push((self.bytes.len(), line.location));
+                }
                 match line.link {
                     Link::Verbatim(index) => self.bytes.extend(&listing.verbatim[index as usize].1),
                     Link::Block(to) if self.is_long[at] => long_branch(line.inst.op, to as usize <= at)
@@ -158,6 +163,19 @@ impl Output {
             self.print_blocks(module, listing, &encoded, &fixups, &mut text);
             self.text = Some(text);
         }
+        let rows = encoded
+            .locations
+            .iter()
+            .filter_map(|&(at, location)| Some((start + at as u64, *module.debug.location(location)?)));
+        let mut rows = rows.peekable();
+        // Code from nowhere must not seem to belong to the function before.
+        self.rows.extend(
+            rows.peek()
+                .is_none_or(|row| row.0 > entry as u64)
+                .then(|| (entry as u64, Default::default()))
+                .into_iter()
+                .chain(rows),
+        );
         self.bytes().extend(&encoded.bytes);
         self.object.sections[self.section]
             .fixups

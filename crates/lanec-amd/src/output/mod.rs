@@ -4,11 +4,12 @@
 mod data;
 mod function;
 mod kernel;
+mod lines;
 
 use std::fmt::Write;
 
 use lanec_amd_isa::object::{self, Binding, Section, SectionKind, SymbolKind, TargetId};
-use lanec_ir::{Definition, EntityRef, Error, GlobalId, Linkage, Module, Result, Visibility};
+use lanec_ir::{Definition, EntityRef, Error, GlobalId, Linkage, Module, Result, SourceLocation, Visibility};
 
 pub(crate) use self::kernel::Launch;
 use crate::{Format, Options};
@@ -16,6 +17,7 @@ use crate::{Format, Options};
 /// `s_nop 0` and `s_code_end`, which pad code.
 const NOP: u32 = 0xbf80_0000;
 const CODE_END: u32 = 0xbf9f_0000;
+const CODE_START: &str = ".Lcode_start";
 
 /// Adds a formatted line to the assembly, if there is any.
 macro_rules! line {
@@ -37,6 +39,8 @@ pub(crate) struct Output {
     symbols: Vec<Option<usize>>,
     /// By source file: whether the assembly has named it.
     is_named: Vec<bool>,
+    /// The line table: where in the code each place in the source starts.
+    rows: Vec<(u64, SourceLocation)>,
     functions: usize,
 }
 
@@ -75,7 +79,15 @@ impl std::fmt::Display for Quoted<'_> {
 impl Output {
     pub fn new(module: &Module, options: &Options, version: u8) -> Self {
         let (target, sections) = (options.target, vec![Section::new(SectionKind::Code)]);
-        let metadata = object::Metadata { target: target.to_string(), version: [1, 2], ..Default::default() };
+        let metadata = object::Metadata {
+            target: target.to_string(),
+            version: [1, 2],
+            printf: module
+                .notes
+                .get("llvm.printf.fmts")
+                .map(|formats| formats.iter().map(|format| format.to_string()).collect()),
+            ..Default::default()
+        };
         let mut output = Self {
             object: object::Module { target, version, sections, symbols: Vec::new(), metadata: Some(metadata) },
             text: (options.format == Format::Assembly).then(String::new),
@@ -83,9 +95,13 @@ impl Output {
             section: 0,
             symbols: vec![None; module.globals.len()],
             is_named: vec![false; module.debug.files.len()],
+            rows: Vec::new(),
             functions: 0,
         };
         line!(output, "\t.amdgcn_target \"{target}\"\n\t.amdhsa_code_object_version {version}\n\t.text");
+        if !module.debug.files.is_empty() {
+            line!(output, "{CODE_START}:");
+        }
         if !module.module_asm.is_empty() {
             line!(output, "{}\n\t.text", module.module_asm.join("\n"));
         }
@@ -207,7 +223,8 @@ impl Output {
         self.bytes().extend(word.to_le_bytes().repeat((lines * cache_line / 4) as usize));
     }
 
-    pub fn finish(mut self) -> Result<Vec<u8>> {
+    pub fn finish(mut self, module: &Module) -> Result<Vec<u8>> {
+        self.line_table(&module.debug);
         self.end_code();
         if let (Some(text), Some(metadata)) = (&mut self.text, &self.object.metadata) {
             metadata.print(text);

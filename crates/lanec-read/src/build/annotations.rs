@@ -18,6 +18,32 @@ impl<N> Metadata<'_, N> {
     }
 }
 
+/// The attachments and the named metadata that are kept as [`Notes`].
+const NOTES: [&str; 8] = [
+    "kernel_arg_name",
+    "kernel_arg_type",
+    "kernel_arg_base_type",
+    "kernel_arg_access_qual",
+    "kernel_arg_type_qual",
+    "work_group_size_hint",
+    "opencl.ocl.version",
+    "llvm.printf.fmts",
+];
+
+/// The name of a note, if this metadata is one.
+pub fn note_name(name: &[u8]) -> Option<&'static str> {
+    NOTES.into_iter().find(|note| note.as_bytes() == name)
+}
+
+/// The strings and numbers of a note's operands.
+pub fn note_items<'a, N>(operands: impl IntoIterator<Item = Metadata<'a, N>>) -> Vec<Name<'a>> {
+    let text = |operand| match operand {
+        Metadata::Text(text) => text,
+        other => other.as_int().map_or(Name::Borrowed(""), |number| number.to_string().into()),
+    };
+    operands.into_iter().map(text).collect()
+}
+
 /// Applies one key of `!nvvm.annotations`, whose value is a number or a list of them.
 pub fn annotate(global: &mut Global, key: &str, values: &[i64]) {
     match &mut global.definition {

@@ -7,7 +7,7 @@ mod annotations;
 mod initializer;
 mod intrinsics;
 
-pub use annotations::{Metadata, align_param, annotate, range_bits, unroll_hint};
+pub use annotations::{Metadata, align_param, annotate, note_items, note_name, range_bits, unroll_hint};
 pub use intrinsics::{Callee, IntrinsicCall};
 use lanec_ir::*;
 use rustc_hash::FxHashMap;

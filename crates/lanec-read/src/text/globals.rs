@@ -296,6 +296,10 @@ impl<'a> Parser<'a> {
                 _ => self.function_attribute(&mut function)?,
             }
         }
+        if self.builder.module.types.layout() == DataLayout::Amdgcn && function.is_kernel() {
+            let name = |key: Option<Key<'a>>| if let Some(Key::Name(raw)) = key { text(raw) } else { Name::default() };
+            function.notes.0.push((Notes::PARAMETER_NAMES, params.iter().map(|param| name(param.0)).collect()));
+        }
         global.definition = Definition::Function(Box::new(function));
         Ok(PendingBody { params, start: self.text.offset(), end })
     }
@@ -316,6 +320,9 @@ impl<'a> Parser<'a> {
             b"reqd_work_group_size" => {
                 let sizes: Vec<String> = self.integers(node)?.iter().map(i64::to_string).collect();
                 function.attributes.push(("reqd_work_group_size".into(), sizes.join(",").into()));
+            }
+            _ if let Some(name) = crate::build::note_name(name) => {
+                function.notes.0.push((name, crate::build::note_items(self.tuple(node)?)))
             }
             _ => {}
         }

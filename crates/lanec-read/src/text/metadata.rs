@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::cursor::Key;
 use super::table::Table;
-use crate::build::{Metadata, align_param, annotate, range_bits, unroll_hint};
+use crate::build::{Metadata, align_param, annotate, note_items, note_name, range_bits, unroll_hint};
 
 /// Where a node's text starts, and its number unless it is written in place.
 #[derive(Clone, Copy)]
@@ -114,6 +114,10 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn named_metadata(&mut self, name: &[u8], at: u32) -> Result<()> {
+        if let Some(name) = note_name(name) {
+            let items = note_items(self.subtuples(Node { at, number: None })?.into_iter().flatten());
+            self.builder.module.notes.0.push((name, items));
+        }
         if !matches!(name, b"nvvm.annotations" | b"llvm.module.flags") {
             return Ok(());
         }
