@@ -2,7 +2,7 @@
 //!
 //! It runs on legal IR, where structs, vectors and short copies have already become accesses of at most eight bytes.
 //! Accesses that overlap share a slot, and reach their part of it as a bit field. Phis go at the iterated dominance
-//! frontier (Cytron et al., 1991) of the stores to each slot that some block reads before it writes.
+//! frontier (Cytron et al., 1991) of the stores to each slot, except where the slot is found to be dead.
 
 use lanec_ir::*;
 
@@ -134,51 +134,81 @@ impl Plan {
 
 /// Adds a phi with undefined operands wherever a slot needs one, and gives the slot of each.
 fn place_phis(body: &mut Body, plan: &Plan) -> Vec<Option<usize>> {
-    let mut stored_in: Vec<Vec<Block>> = vec![Vec::new(); plan.slots.len()];
-    let mut crosses_blocks = vec![false; plan.slots.len()];
+    let mut usages = vec![Usage::default(); plan.slots.len()];
     for touch in &plan.touches {
-        let is_store = body.op(touch.inst) == Op::Store;
-        if stored_in[touch.slot].last() != Some(&touch.block) {
-            crosses_blocks[touch.slot] |= !is_store || touch.bytes < plan.slots[touch.slot].bytes;
-            stored_in[touch.slot].extend(is_store.then_some(touch.block));
+        let (usage, is_store) = (&mut usages[touch.slot], body.op(touch.inst) == Op::Store);
+        if usage.stored_in.last() != Some(&touch.block) {
+            let reads = !is_store || touch.bytes < plan.slots[touch.slot].bytes;
+            usage.read_first_in.extend(reads.then_some(touch.block));
+            usage.stored_in.extend(is_store.then_some(touch.block));
         }
     }
 
     let cfg = Cfg::new(body);
-    let dominators = Dominators::new(body, &cfg);
-    let mut frontiers: Vec<Vec<Block>> = vec![Vec::new(); body.block_count()];
-    for &join in dominators.order() {
-        for &from in cfg.predecessors(join).iter().filter(|&&from| cfg.is_reachable(from)) {
-            let mut above = std::iter::successors(Some(from), |&block| dominators.parent(block));
-            while let Some(block) = above.next().filter(|&block| {
-                Some(block) != dominators.parent(join) && frontiers[block.index()].last() != Some(&join)
-            }) {
-                frontiers[block.index()].push(join);
-            }
-        }
-    }
-
+    let frontiers = Dominators::new(body, &cfg).frontiers(&cfg);
     let (mut slot_of_phi, mut phis) = (Vec::new(), vec![Vec::new(); body.block_count()]);
-    let mut has_phi_for = vec![usize::MAX; body.block_count()];
-    for (slot, mut pending) in stored_in.into_iter().enumerate().filter(|&(slot, _)| crosses_blocks[slot]) {
-        let (ty, undefined) = (plan.slots[slot].ty, body.undef(plan.slots[slot].ty));
+    let mut marks = vec![Marks::NONE; body.block_count()];
+    for (slot, usage) in usages.into_iter().enumerate().filter(|(_, usage)| !usage.read_first_in.is_empty()) {
+        usage.stored_in.iter().for_each(|block| marks[block.index()].stores = slot);
+        let (mut pending, mut joins) = (usage.stored_in, Vec::new());
         while let Some(block) = pending.pop() {
             for &join in &frontiers[block.index()] {
-                if std::mem::replace(&mut has_phi_for[join.index()], slot) != slot {
-                    let (phi, from) =
-                        (body.create(Inst::new(Op::Phi, ty), &[], Origin::default()), cfg.predecessors(join));
-                    body.set_incoming(phi, from, &vec![undefined; from.len()]);
-                    slot_of_phi.resize(phi.index(), None);
-                    slot_of_phi.push(Some(slot));
-                    phis[join.index()].push(phi);
+                if std::mem::replace(&mut marks[join.index()].joins, slot) != slot {
+                    joins.push(join);
                     pending.push(join);
                 }
             }
+        }
+        let operands = joins.iter().map(|&join| cfg.predecessors(join).len()).sum();
+        if mark_live(&cfg, &mut marks, slot, usage.read_first_in, operands) {
+            joins.retain(|join| marks[join.index()].needs == slot);
+        }
+
+        let (ty, undefined) = (plan.slots[slot].ty, body.undef(plan.slots[slot].ty));
+        for join in joins {
+            let (phi, from) = (body.create(Inst::new(Op::Phi, ty), &[], Origin::default()), cfg.predecessors(join));
+            body.set_incoming(phi, from, &vec![undefined; from.len()]);
+            slot_of_phi.resize(phi.index(), None);
+            slot_of_phi.push(Some(slot));
+            phis[join.index()].push(phi);
         }
     }
     body.blocks().zip(phis).for_each(|(block, phis)| drop(body[block].insts.splice(0..0, phis)));
     slot_of_phi.resize(body.value_count(), None);
     slot_of_phi
+}
+
+/// The blocks that touch one slot.
+#[derive(Clone, Default)]
+struct Usage {
+    stored_in: Vec<Block>,
+    /// Those that want what it held on entry.
+    read_first_in: Vec<Block>,
+}
+
+/// For one block, the last slot that it was found to store, to join values of, and to need on entry.
+#[derive(Clone, Copy)]
+struct Marks {
+    stores: usize,
+    joins: usize,
+    needs: usize,
+}
+
+impl Marks {
+    const NONE: Self = Self { stores: usize::MAX, joins: usize::MAX, needs: usize::MAX };
+}
+
+/// Marks the blocks that need a slot on entry, and tells whether it found them all. It gives up after `budget` edges,
+/// when making needless phis is the cheaper way.
+fn mark_live(cfg: &Cfg, marks: &mut [Marks], slot: usize, mut pending: Vec<Block>, mut budget: usize) -> bool {
+    while let Some(block) = pending.pop() {
+        if std::mem::replace(&mut marks[block.index()].needs, slot) != slot {
+            let Some(left) = budget.checked_sub(cfg.predecessors(block).len()) else { return false };
+            budget = left;
+            pending.extend(cfg.predecessors(block).iter().filter(|from| marks[from.index()].stores != slot));
+        }
+    }
+    true
 }
 
 struct Promote<'a> {

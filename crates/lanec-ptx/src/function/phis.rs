@@ -194,6 +194,10 @@ impl Printer<'_, '_> {
             let (holds, (home, defined)) = (related[node as usize], definitions[node as usize]);
             pending.push((block, position));
             while let Some((block, end)) = pending.pop() {
+                // It can join no class now, so where else it lives does not matter.
+                if stretches[node as usize].len() > LARGEST_CLASS {
+                    continue;
+                }
                 let start = if block == home { defined } else { extents[block.index()].0 };
                 match stretches[node as usize].last_mut() {
                     Some(last) if last.start == start => last.end = last.end.max(end),
