@@ -7,6 +7,10 @@
 @sentinel = addrspace(1) global ptr inttoptr (i32 -1 to ptr)
 @middle = internal alias i16, getelementptr (i16, ptr addrspace(1) @"é.numbers", i64 1)
 
+; ptxas has a use of its own for this name.
+; check-not sm: .u32 A7[
+@A7 = addrspace(1) global i32 0
+
 ; These two must not become one name.
 @a.b = addrspace(1) global i32 10
 @a_$_b = addrspace(1) global i32 1

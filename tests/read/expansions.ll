@@ -63,3 +63,32 @@ define i64 @aligned_down(i64 %address) {
   %r = ptrtoint ptr %masked to i64
   ret i64 %r
 }
+
+; run: @carryless(0x83, 0x03) == 0x85
+define i8 @carryless(i8 %x, i8 %y) {
+  %r = call i8 @llvm.clmul.i8(i8 %x, i8 %y)
+  ret i8 %r
+}
+
+; run: @compressed(<1, 2, 3, 4>, 10) == <2, 4, 9, 9>
+; run: @compressed(<1, 2, 3, 4>, 15) == <1, 2, 3, 4>
+define <4 x i16> @compressed(<4 x i16> %x, i4 %bits) {
+  %mask = bitcast i4 %bits to <4 x i1>
+  %r = call <4 x i16> @llvm.experimental.vector.compress.v4i16(<4 x i16> %x, <4 x i1> %mask, <4 x i16> splat (i16 9))
+  ret <4 x i16> %r
+}
+
+; run: @leading_empty_lanes(<0, 0, 7, 0>) == 2
+; run: @leading_empty_lanes(<0, 0, 0, 0>) == 4
+define i32 @leading_empty_lanes(<4 x i8> %x) {
+  %r = call i32 @llvm.experimental.cttz.elts.i32.v4i8(<4 x i8> %x, i1 false)
+  ret i32 %r
+}
+
+; Only the total is fixed, not which lane takes what.
+; run: @partial_sums(<100, 200>, <1, 2, 3, 4>) == 310
+define i32 @partial_sums(<2 x i32> %start, <4 x i32> %x) {
+  %sums = call <2 x i32> @llvm.vector.partial.reduce.add.v2i32.v4i32(<2 x i32> %start, <4 x i32> %x)
+  %r = call i32 @llvm.vector.reduce.add.v2i32(<2 x i32> %sums)
+  ret i32 %r
+}

@@ -292,6 +292,7 @@ pub struct Function<'a> {
     /// String attributes, with `""` for no value. `!nvvm.annotations` are here under their newer names
     /// (`nvvm.maxntid`, `nvvm.reqntid`, `nvvm.minctasm`, `nvvm.maxnreg`, `nvvm.cluster_dim`, `nvvm.maxclusterrank`),
     /// `!reqd_work_group_size` as `reqd_work_group_size`, and denormal modes as `denormal-fp-math[-f32]`.
+    /// Each entry of `llvm.global_ctors` or `llvm.global_dtors` is a `global_ctors` or `global_dtors`, with its priority.
     pub attributes: Vec<(Name<'a>, Name<'a>)>,
     /// A kernel's [`Notes::PARAMETER_NAMES`], and OpenCL's `kernel_arg_*` and `work_group_size_hint`.
     pub notes: Notes<'a>,

@@ -5,7 +5,9 @@ use std::ops::Range;
 use lanec_ir::{Error, InlineAsm, Result, Type, bail, ensure};
 use smallvec::SmallVec;
 
+use crate::intrinsics::requirements;
 use crate::operand::{Class, Operand, Place};
+use crate::target::{Features, Requirement};
 use crate::text::{Text, put};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,11 +88,25 @@ fn parse_constraint(text: &str) -> Result<(Constraint, bool)> {
     Ok((constraint, is_result))
 }
 
+/// Each instruction of some assembly, from its name on.
+fn instructions(text: &str) -> impl Iterator<Item = &str> {
+    text.split([';', '\n']).map(|statement| {
+        let statement = statement.trim_start_matches(['{', '}', ' ', '\t']);
+        let guarded = statement.strip_prefix('@').and_then(|rest| rest.split_once([' ', '\t']));
+        guarded.map_or(statement, |(_, instruction)| instruction.trim_start())
+    })
+}
+
 impl Template {
-    pub fn parse(asm: &InlineAsm) -> Result<Self> {
+    pub fn parse(asm: &InlineAsm, features: &mut Features) -> Result<Self> {
         let constraints =
             asm.constraints.split(',').map(str::trim).filter(|text| !text.is_empty() && !text.starts_with('~'));
         let operands: Vec<(Constraint, bool)> = constraints.map(parse_constraint).collect::<Result<_>>()?;
+        if operands.iter().any(|&(constraint, _)| constraint == Constraint::Quad) {
+            features.require(Requirement::new(70, 83), "q")?;
+        }
+        features.allow_for(instructions(&asm.text).flat_map(requirements::of));
+
         let (text, mut segments, mut start) = (&*asm.text, Vec::new(), 0);
         while let Some(dollar) = text[start..].find('$').map(|found| start + found) {
             let rest = &text[dollar + 1..];

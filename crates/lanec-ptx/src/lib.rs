@@ -11,6 +11,7 @@ mod names;
 mod operand;
 mod options;
 mod signature;
+mod structors;
 mod target;
 mod text;
 mod variables;

@@ -28,6 +28,7 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
     let flushes = options.flush_f32.map_or(flag("nvvm-reflect-ftz"), u64::from);
     let target = Nvidia { features, options: *options, reflected: [flushes, flag("nvvm-reflect-prec-sqrt")] };
 
+    crate::structors::lower(&mut module);
     lanec_passes::runtime::link(&mut module, &target)?;
     let mut names = Names::new(&module);
     let order = Order::new(&module, &mut names);

@@ -17,11 +17,14 @@ fn is_legal(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
 }
 
+/// ptxas keeps a few ordinary words for itself.
 fn starts_legally(name: &str) -> bool {
     match name.as_bytes() {
         [b'$', next, ..] => !next.is_ascii_alphabetic(),
         [b'_', _, ..] => true,
-        [first, ..] => first.is_ascii_alphabetic() && !matches!(name, "WARP_SZ" | "function_name" | "inlined_at"),
+        [first, ..] => {
+            first.is_ascii_alphabetic() && !matches!(name, "WARP_SZ" | "A7" | "function_name" | "inlined_at")
+        }
         [] => false,
     }
 }

@@ -138,6 +138,14 @@ impl Features {
         if self.has(requirement) { Ok(()) } else { Err(self.refusal(requirement, what)) }
     }
 
+    /// Notes what seems to be used. Only ptxas can tell for sure, so nothing is refused.
+    pub fn allow_for(&mut self, requirements: impl Iterator<Item = Requirement>) {
+        if self.pinned.is_none() {
+            let versions = requirements.filter(|&requirement| self.cpu.has(requirement)).map(|needs| needs.version);
+            self.needed = versions.fold(self.needed, PtxVersion::max);
+        }
+    }
+
     #[cold]
     fn refusal(&self, requirement: Requirement, what: &str) -> Error {
         if self.cpu.has(requirement) {

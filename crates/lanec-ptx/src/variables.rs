@@ -78,7 +78,8 @@ impl Order {
     }
 }
 
-fn module_suffix(module: &Module) -> String {
+/// Tells this module's names from those of another.
+pub(crate) fn module_suffix(module: &Module) -> String {
     let mut hasher = rustc_hash::FxHasher::default();
     module.globals.values().for_each(|global| (&global.name, global.offset).hash(&mut hasher));
     format!("${:016x}", hasher.finish())

@@ -153,7 +153,7 @@ impl Printer<'_, '_> {
         let asm = &self.cx.module.asms[id];
         let template = match self.shared.templates[id.index()].take() {
             Some(template) => template,
-            None => Template::parse(asm)?,
+            None => Template::parse(asm, &mut self.shared.features)?,
         };
         let (args, results) = (self.foreign_operands(value), self.results(value));
         self.shared.asm_count += 1;

@@ -12,7 +12,7 @@
 
 mod form;
 mod pattern;
-mod requirements;
+pub(crate) mod requirements;
 mod table;
 
 use lanec_ir::{Error, Result, ensure};

@@ -1,4 +1,4 @@
-//! Which cpus and PTX versions have the instructions that intrinsics stand for.
+//! Which cpus and PTX versions have the instructions that intrinsics stand for, and that inline assembly names.
 
 use crate::target::Requirement;
 

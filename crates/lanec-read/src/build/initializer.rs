@@ -57,6 +57,28 @@ impl Builder<'_> {
         }
     }
 
+    /// Gives the functions in `llvm.global_ctors` or `llvm.global_dtors` an attribute of that name, with their priority.
+    pub fn mark_structors(&mut self, list: &'static str, ty: Type, entries: &Initializer) -> Result<()> {
+        let module = &mut self.module;
+        let Some((entry, _)) = module.types.member(ty, 0) else { return Ok(()) };
+        let Some((_, field)) = module.types.member(entry, 1) else { bail!("an entry needs a priority and a function") };
+        let stride = module.types.size(entry).max(1);
+        for address in entries.relocations.iter().filter(|address| address.offset % stride == field) {
+            let is_nvidia = module.types.layout().vendor() == Vendor::Nvidia;
+            ensure!(is_nvidia, "global constructors and destructors are not supported on AMD");
+            let bytes = entries.bytes.iter().skip((address.offset - field) as usize).take(4);
+            let priority = bytes.rev().fold(0, |priority, &byte| priority << 8 | u32::from(byte));
+            let id = match module.globals[address.target].definition {
+                Definition::Alias { target, .. } => target,
+                _ => address.target,
+            };
+            let Some(function) = module.function_mut(id) else { bail!("`llvm.{list}` can list only functions") };
+            function.attributes.push((list.into(), priority.to_string().into()));
+            module.globals[id].used = true;
+        }
+        Ok(())
+    }
+
     /// A scalar constant as an address plus a number.
     pub fn symbolic(&self, value: Value) -> Result<Symbolic> {
         let (inst, types) = (self.body[value], &self.module.types);

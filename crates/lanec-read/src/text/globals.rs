@@ -234,19 +234,30 @@ impl<'a> Parser<'a> {
     /// `@llvm.used` and its kin.
     fn special_variable(&mut self, name: &[u8], end: u32) -> Result<()> {
         self.text.key(1)?;
+        if let Some(list) = ["global_ctors", "global_dtors"].into_iter().find(|list| list.as_bytes() == name) {
+            return self.structors(list, end);
+        }
         while self.text.offset() < end {
             if self.text.peek() != b'@' {
                 self.text.skip_token()?;
                 continue;
             }
-            let is_run = name.starts_with(b"global_");
-            ensure!(!is_run, "global constructors and destructors are not supported");
             let key = self.text.key(1)?;
             if let Symbol::Global(id) = *self.symbols.entry(key) {
                 self.builder.module.globals[id].used |= name.ends_with(b"used");
             }
         }
         Ok(())
+    }
+
+    fn structors(&mut self, list: &'static str, end: u32) -> Result<()> {
+        while self.text.offset() < end && !self.text.eat_word("global") && !self.text.eat_word("constant") {
+            self.text.skip_token()?;
+        }
+        let (ty, mut entries) = (self.ty()?, Initializer::default());
+        self.builder.start_body(0);
+        self.initializer(&mut entries, ty, 0)?;
+        self.builder.mark_structors(list, ty, &entries)
     }
 
     /// Renames `@0` if there is a `@"0"`, and likewise a name that is another's once its escapes are resolved.

@@ -97,6 +97,9 @@ pub fn find(name: &str) -> Option<Callee> {
         "allow.runtime.check" | "allow.ubsan.check" | "widenable.condition" => {
             Expanded(|b, call| Some(b.int(call.ty, 1)))
         }
+        // Nothing here changes the rounding from nearest, whose number is 1.
+        "get.rounding" => Expanded(|b, call| Some(b.int(call.ty, 1))),
+        "clmul" => Expanded(carryless_product),
         "returnaddress" | "frameaddress" => Expanded(|b, call| Some(b.body.zero(call.ty))),
         "ubsantrap" => Expanded(|b, _| Some(b.emit(Op::Trap, Type::VOID, &[]))),
         "expect"
@@ -123,7 +126,7 @@ pub fn find(name: &str) -> Option<Callee> {
                     || matches!(op, Frexp | FpTrunc | FpExt | FpToSi | FpToUi | FpToSiSat | FpToUiSat | SiToFp | UiToFp)
                     || matches!(op, VaStart | StackSave | StackRestore | Assume | Trap)
             };
-            return operation(name).filter(is_plain).map(|op| Plain(op, 0)).or_else(|| rearrangement(name));
+            return operation(name).filter(is_plain).map(|op| Plain(op, 0)).or_else(|| super::lanes::find(name));
         }
     })
 }
@@ -184,6 +187,22 @@ fn three_way_compare(b: &mut Builder, call: &Call, greater: u32) -> Option<Value
     Some(b.binary(Op::Sub, above, below))
 }
 
+fn carryless_product(b: &mut Builder, call: &Call) -> Option<Value> {
+    let [mut x, y] = call.operands().filter(|_| call.ty.is_int())?;
+    let (zero, one) = (b.int(call.ty, 0), b.int(call.ty, 1));
+    let (mut product, mut bit) = (zero, one);
+    for position in 0..call.ty.element_bits() {
+        if position != 0 {
+            (x, bit) = (b.binary(Op::Shl, x, one), b.binary(Op::Shl, bit, one));
+        }
+        let tested = b.binary(Op::And, y, bit);
+        let is_set = b.compare(IntPredicate::Ne, tested, zero);
+        let term = b.select(is_set, x, zero);
+        product = b.binary(Op::Xor, product, term);
+    }
+    Some(product)
+}
+
 /// Works at twice the width, where nothing overflows.
 fn fixed_point(b: &mut Builder, call: &Call, traits: u32) -> Option<Value> {
     let [signed, divides, saturates] = [1, 2, 4].map(|bit| traits & bit != 0);
@@ -239,83 +258,4 @@ fn masked_load(b: &mut Builder, call: &Call, op: u32) -> Option<Value> {
 fn masked_store(b: &mut Builder, call: &Call, op: u32) -> Option<Value> {
     let ([vector, pointer, mask], access) = split_alignment(b, call, 1)?;
     Some(b.push(Inst::new(Op::from_imm(op), Type::VOID).with_access(access), &[pointer, vector, mask]))
-}
-
-/// The intrinsics that only move or number lanes.
-fn rearrangement(name: &str) -> Option<Callee> {
-    Some(match name {
-        "vector.extract" => Expanded(|b, call| {
-            let [vector, start] = call.operands()?;
-            let start = position(b, start, b.ty(vector).lanes().checked_sub(call.ty.lanes())?)?;
-            pick(b, [vector; 2], start..start + call.ty.lanes())
-        }),
-        "vector.insert" => Expanded(|b, call| {
-            let [vector, part, start] = call.operands()?;
-            let (all, some) = (call.ty.lanes(), b.ty(part).lanes());
-            let start = position(b, start, all.checked_sub(some)?)?;
-            let part = pick(b, [part; 2], (0..all).map(|lane| if lane < some { lane } else { ANY }))?;
-            let source = |lane| if (start..start + some).contains(&lane) { all + lane - start } else { lane };
-            pick(b, [vector, part], (0..all).map(source))
-        }),
-        "vector.reverse" => Expanded(|b, call| pick(b, [*call.args.first()?; 2], (0..call.ty.lanes()).rev())),
-        "vector.splice" | "vector.splice.left" => Family(splice, 0),
-        "vector.splice.right" => Family(splice, 1),
-        "stepvector" => Expanded(|b, call| lane_numbers(b, call.ty)),
-        "get.active.lane.mask" => Expanded(|b, call| {
-            let [base, end] = call.operands()?.map(|scalar| b.splat(call.ty, scalar));
-            let steps = lane_numbers(b, b.ty(base))?;
-            let indices = b.binary(Op::UAddSat, base, steps);
-            Some(b.compare(IntPredicate::Ult, indices, end))
-        }),
-        _ => match name.split_at(name.len().checked_sub(1).filter(|&at| name.is_char_boundary(at))?) {
-            ("vector.interleave", ways) => Family(interleave, ways.parse().ok()?),
-            ("vector.deinterleave", ways) => Family(deinterleave, ways.parse().ok()?),
-            _ => return None,
-        },
-    })
-}
-
-/// A lane whose value does not matter.
-const ANY: u32 = u32::MAX;
-
-fn position(b: &Builder, value: Value, most: u32) -> Option<u32> {
-    u32::try_from(b.body.as_constant(value)?).ok().filter(|&position| position <= most)
-}
-
-fn pick(b: &mut Builder, [first, second]: [Value; 2], lanes: impl Iterator<Item = u32>) -> Option<Value> {
-    let body = &mut b.body;
-    let lanes: Values = lanes
-        .map(|lane| if lane == ANY { body.poison(Type::I32) } else { body.constant(Type::I32, lane.into()) })
-        .collect();
-    let mask = body.constant_parts(Type::I32.checked_vector(lanes.len() as u64)?, &lanes);
-    b.shuffle(first, second, mask).ok()
-}
-
-fn lane_numbers(b: &mut Builder, ty: Type) -> Option<Value> {
-    let lanes: Values = (0..ty.lanes()).map(|lane| b.int(ty.element(), lane.into())).collect();
-    (ty.is_vector() && ty.is_int()).then(|| b.compose(ty, &lanes))
-}
-
-fn splice(b: &mut Builder, call: &Call, rightwards: u32) -> Option<Value> {
-    let [first, second, amount] = call.operands()?;
-    let (amount, lanes) = (b.body.as_signed(amount)?, call.ty.lanes());
-    let distance = u32::try_from(amount.unsigned_abs()).ok().filter(|&distance| distance <= lanes)?;
-    let start = if amount < 0 || rightwards != 0 { lanes - distance } else { distance };
-    pick(b, [first, second], start..start + lanes)
-}
-
-fn interleave(b: &mut Builder, call: &Call, ways: u32) -> Option<Value> {
-    let (mut result, all) = (b.body.poison(call.ty), call.ty.lanes());
-    for (way, &part) in (0..ways).zip(call.args) {
-        let spread = pick(b, [part; 2], (0..all).map(|lane| if lane % ways == way { lane / ways } else { ANY }))?;
-        result = pick(b, [result, spread], (0..all).map(|lane| if lane % ways == way { all + lane } else { lane }))?;
-    }
-    (call.args.len() == ways as usize).then_some(result)
-}
-
-fn deinterleave(b: &mut Builder, call: &Call, ways: u32) -> Option<Value> {
-    let [vector] = call.operands()?;
-    let all = b.ty(vector).lanes();
-    let parts: Option<Values> = (0..ways).map(|way| pick(b, [vector; 2], (way..all).step_by(ways as usize))).collect();
-    Some(b.emit(Op::Build, call.ty, &parts?))
 }

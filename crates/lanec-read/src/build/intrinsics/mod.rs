@@ -1,6 +1,7 @@
 //! Calls to intrinsics. A name is looked up once; each call then becomes an operation, an expansion or nothing.
 
 mod generic;
+mod lanes;
 mod names;
 mod retired;
 
