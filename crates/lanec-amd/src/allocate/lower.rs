@@ -5,7 +5,7 @@ use lanec_ir::{EntityRef, GlobalId, Origin};
 
 use super::file::{ACCUMULATORS, Location, Registers, SCALARS, VECTORS};
 use super::operands::for_each_run;
-use super::shorten::shorten;
+use super::shorten::{shorten, widen};
 use super::{Allocation, Step};
 use crate::code::{self, Code, Item, ItemKind, Placed, Relocation};
 use crate::mir::{Exit, Flags, Function, Inst, Limits, Opcode, Pseudo};
@@ -26,12 +26,9 @@ pub(super) fn run(function: &Function, limits: &Limits, allocation: &Allocation)
         Lowerer { function, limits, allocation, code, items: Vec::new(), origin: Origin::default(), used };
     for (block, steps) in function.blocks.values().zip(&allocation.steps) {
         lowerer.items.reserve(steps.len());
-        let mut steps = &steps[..];
-        while let [step, rest @ ..] = steps {
-            steps = rest;
-            match *step {
+        for &step in steps {
+            match step {
                 Step::Inst(index) => lowerer.instruction(&block.insts[index as usize]),
-                Step::Move { to, from } if lowerer.move_pair(to, from, rest.first()) => steps = &rest[1..],
                 Step::Move { to, from } => lowerer.copy(to, from),
                 Step::Swap(x, y) => {
                     lowerer.push(Isa::VSwapB32, &[(Slot::Dst0, x.operand()), (Slot::Src0, y.operand())])
@@ -89,7 +86,15 @@ fn small(value: u32) -> Operand {
 
 impl Lowerer<'_> {
     fn add(&mut self, kind: ItemKind, flags: Flags) {
-        self.items.push(Item { kind, flags, origin: self.origin });
+        if let ItemKind::Machine(next) = kind
+            && let Some(Item { kind: ItemKind::Machine(last), flags: last_flags, .. }) = self.items.last_mut()
+            && (flags | *last_flags).is_empty()
+            && let Some(both) = widen(self.function.isa, last, &next)
+        {
+            *last = both;
+        } else {
+            self.items.push(Item { kind, flags, origin: self.origin });
+        }
     }
 
     fn push(&mut self, op: Isa, operands: &[(Slot, Operand)]) {
@@ -145,20 +150,6 @@ impl Lowerer<'_> {
             }
             Opcode::Pseudo(Pseudo::Fork | Pseudo::ScheduleBarrier) => {}
         }
-    }
-
-    /// Makes this move and the next as one, if they are the halves of an aligned pair.
-    fn move_pair(&mut self, to: Location, from: Location, next: Option<&Step>) -> bool {
-        let Some(&Step::Move { to: other_to, from: other_from }) = next else { return false };
-        let is_pair = (other_to.0, other_from.0) == (to.0 ^ 1, from.0 ^ 1) && to.0 % 2 == from.0 % 2;
-        let are_in = |file: std::ops::Range<u32>| file.contains(&to.0) && file.contains(&from.0);
-        let op = match self.function.isa.generation {
-            _ if is_pair && are_in(SCALARS) => Isa::SMovB64,
-            Generation::Gfx942 if is_pair && are_in(VECTORS) => Isa::VMovB64,
-            _ => return false,
-        };
-        self.push(op, &[(Slot::Dst0, to.min(other_to).operand()), (Slot::Src0, from.min(other_from).operand())]);
-        true
     }
 
     /// The register through which something gets to or from a slot.

@@ -228,6 +228,11 @@ impl Allocator<'_> {
             self.settle(run, first);
             places.push(first);
         }
+        if pinned.is_none()
+            && self.moved.iter().any(|&(temp, from)| from == Location::NOWHERE && self.is_in_scratch(temp))
+        {
+            self.reload_ahead(index);
+        }
         self.flush_moves();
         self.step(Step::Inst(index as u32));
 

@@ -1,5 +1,6 @@
 //! Chooses registers, and makes room where there is none.
 
+use lanec_amd_isa::Slot;
 use lanec_ir::EntityRef;
 
 use super::Allocator;
@@ -155,6 +156,59 @@ impl Allocator<'_> {
             self.occupy(temp, first.plus(at));
         }
         Some(first)
+    }
+
+    pub(super) fn is_in_scratch(&self, temp: Temp) -> bool {
+        self.out.spills.slot(temp).is_some_and(|slot| !slot.is_scalar())
+    }
+
+    /// One reload has to be waited for anyway, so the lone operands of the next instructions come with it, in place of
+    /// temps that are needed much later.
+    pub(super) fn reload_ahead(&mut self, index: usize) {
+        const INSTRUCTIONS: usize = 48;
+        const MOST: usize = 8;
+        let function = self.function;
+        let coming = function.blocks[self.block].insts[index + 1..]
+            .iter()
+            .take(INSTRUCTIONS)
+            .take_while(|inst| inst.op().is_some());
+        let lone = coming.flat_map(|inst| Slot::SOURCES.map(|slot| inst.slot(slot))).filter(|run| run.len() == 1);
+        let mut wanted: Vec<Temp> = lone.filter_map(|run| function.args[run.start].temp()).collect();
+        wanted.retain(|&temp| {
+            self.homes[temp.index()] == Location::NOWHERE
+                && self.is_in_scratch(temp)
+                && function.banks[temp] == Bank::Vector
+        });
+        if wanted.is_empty() {
+            return;
+        }
+        let open = self.out.budget.vectors & !self.locked;
+        let mut spaces: Vec<(u32, Location)> = (open.iter())
+            .map(|register| {
+                (
+                    if self.free.contains(register) {
+                        u32::MAX
+                    } else {
+                        self.distance_to_use(self.owners[register.index()])
+                    },
+                    register,
+                )
+            })
+            .filter(|&(distance, _)| distance > 4 * INSTRUCTIONS as u32)
+            .collect();
+        spaces.sort_unstable();
+        for temp in wanted.into_iter().take(MOST) {
+            if self.homes[temp.index()] == Location::NOWHERE
+                && let Some((_, register)) = spaces.pop()
+            {
+                if !self.free.contains(register) {
+                    self.lift(self.owners[register.index()]);
+                    self.spill(self.owners[register.index()]);
+                }
+                self.lift(temp);
+                self.occupy(temp, register);
+            }
+        }
     }
 
     /// Takes a temp out of its register, remembering where the moves before this instruction will find it.

@@ -76,7 +76,7 @@ impl Typing<'_> {
         let (ty, bits) = (inst.ty, |ty| self.module.types.bits(ty));
         Some(match (inst.op, operands) {
             (LeadingZeros | TrailingZeros | PopCount, &[x]) => x.is_int() && ty == Type::I32,
-            (Shl | LShr | AShr, &[x, amount]) => x == ty && ty.is_int() && amount == Type::I32,
+            (Shl | LShr | AShr, &[x, amount]) if !ty.is_vector() => x == ty && ty.is_int() && amount == Type::I32,
             (Bitcast, &[x]) => bits(x) == bits(ty),
             (Result, &[tuple]) => (inst.imm as usize) < tuple.tuple_len(),
             (Concat, &[low, high]) => low == high && bits(ty) == 2 * bits(low),
