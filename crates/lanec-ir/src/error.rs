@@ -29,6 +29,13 @@ impl Error {
         self
     }
 
+    /// Points the error somewhere else, given where it points now.
+    #[must_use]
+    pub fn moved(mut self, place: impl FnOnce(Option<u32>) -> u32) -> Self {
+        self.0.offset = Some(place(self.0.offset));
+        self
+    }
+
     /// Adds advice on what to change.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {

@@ -65,7 +65,7 @@ fn line_ends_marks_and_comments_change_nothing() {
     assert_eq!(printed(clean), printed(&messy));
     assert_eq!(printed(clean), printed(&messy.replace('\n', "")));
     assert_eq!(printed(clean), printed(&format!("%t = type {{ i8 }} !0 = !{{}} {}", clean.replace('\n', " "))));
-    assert_eq!(lanec_read::triple(messy.as_bytes()), Some("nvptx64"));
+    assert_eq!(lanec_read::triple(messy.as_bytes()).as_deref(), Some("nvptx64"));
     assert_eq!(lanec_read::triple(b"; target triple = \"x\"\n@g = global i8 0"), None);
 }
 

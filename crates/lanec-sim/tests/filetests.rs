@@ -79,7 +79,7 @@ impl File {
         let mut cpus: Vec<&str> =
             CPUS.into_iter().chain(self.directives().flat_map(|directive| directive.cpus)).collect();
         cpus.retain(|&cpu| lanec::cpus().any(|known| known == cpu));
-        cpus.retain(|cpu| triple.is_none_or(|triple| triple.starts_with("amd") == cpu.starts_with("gfx")));
+        cpus.retain(|cpu| triple.as_ref().is_none_or(|triple| triple.starts_with("amd") == cpu.starts_with("gfx")));
         cpus.sort_unstable();
         cpus.dedup();
         cpus

@@ -5,6 +5,7 @@ use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use lanec_ir::Error;
+use lanec_read::Inputs;
 
 /// Where the cause of a failure lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,12 +23,20 @@ pub enum Fault {
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     fault: Fault,
+    file: usize,
     error: Error,
 }
 
 impl Diagnostic {
     pub(crate) fn new(fault: Fault, error: Error) -> Self {
-        Self { fault, error }
+        Self { fault, file: 0, error }
+    }
+
+    pub(crate) fn in_inputs(inputs: Inputs, error: Error) -> Self {
+        let Some((file, offset)) = error.offset().map(|offset| inputs.locate(offset)) else {
+            return Self::new(Fault::Input, error);
+        };
+        Self { fault: Fault::Input, file, error: error.moved(|_| offset) }
     }
 
     pub(crate) fn from_panic(panic: &(dyn Any + Send), progress: &str) -> Self {
@@ -51,15 +60,24 @@ impl Diagnostic {
         self.error.help()
     }
 
-    /// The byte of the input at which the fault lies.
+    /// Which of the [`Inputs`] the fault lies in, counting the modules and then the libraries.
+    pub fn file(&self) -> usize {
+        self.file
+    }
+
+    /// The byte of that file at which the fault lies.
     pub fn offset(&self) -> Option<usize> {
         self.error.offset().map(|offset| offset as usize)
     }
 
-    /// The message as `rustc` would show it, with the line at fault. `input` is what was compiled, from `path`.
+    /// The message as `rustc` would show it, with the line at fault. `input` is the [file](Self::file) at `path`.
     pub fn render(&self, path: &str, input: &[u8]) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(self.message()));
-        let excerpt = self.offset().and_then(|offset| Excerpt::around(input, offset));
+        let is_binary = lanec_read::is_bitcode(input);
+        if let Some(offset) = self.offset().filter(|_| is_binary) {
+            group = group.element(Level::NOTE.message(format!("at byte {offset} of {path}")));
+        }
+        let excerpt = self.offset().filter(|_| !is_binary).and_then(|offset| Excerpt::around(input, offset));
         if let Some(Excerpt { line, text, span }) = &excerpt {
             let snippet = Snippet::source(text).path(path).line_start(*line);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(span.clone())));

@@ -1,5 +1,7 @@
 //! Works out the target from the options and the module's triple.
 
+use std::borrow::Cow;
+
 use lanec_ir::{DataLayout, Error, Result, bail, ensure};
 use lanec_ptx::{Cpu, Driver, PtxVersion};
 
@@ -34,13 +36,18 @@ pub fn assembly_target(input: &[u8]) -> Option<&str> {
 
 /// The sizes and alignments of the target that the options and the module's triple choose.
 pub fn data_layout(input: &[u8], options: &Options) -> Result<DataLayout, Diagnostic> {
-    layout_of(triple(input, options), options).map_err(|error| Diagnostic::new(Fault::Options, error))
+    layout_of(&triple(input, options), options).map_err(|error| Diagnostic::new(Fault::Options, error))
 }
 
-fn triple<'a>(input: &'a [u8], options: &'a Options) -> &'a str {
+fn triple<'a>(input: &'a [u8], options: &'a Options) -> Cow<'a, str> {
     let is_amd_cpu = options.cpu.as_ref().is_some_and(|cpu| cpu.starts_with("gfx"));
-    let stated = options.triple.as_deref().or_else(|| assembly_target(input)).or_else(|| lanec_read::triple(input));
-    stated.unwrap_or(if is_amd_cpu { "amdgcn-amd-amdhsa" } else { "nvptx64-nvidia-cuda" })
+    let stated = options
+        .triple
+        .as_deref()
+        .or_else(|| assembly_target(input))
+        .map(Cow::Borrowed)
+        .or_else(|| lanec_read::triple(input));
+    stated.unwrap_or(if is_amd_cpu { "amdgcn-amd-amdhsa" } else { "nvptx64-nvidia-cuda" }.into())
 }
 
 fn layout_of(triple: &str, options: &Options) -> Result<DataLayout> {
@@ -54,7 +61,7 @@ fn layout_of(triple: &str, options: &Options) -> Result<DataLayout> {
 }
 
 pub fn resolve(input: &[u8], options: &Options) -> Result<Target> {
-    let triple = triple(input, options);
+    let triple = &*triple(input, options);
     let layout = layout_of(triple, options)?;
     let back_end = match layout {
         DataLayout::Amdgcn => BackEnd::Amd(amd(input, triple, options)?),

@@ -98,7 +98,7 @@ fn bad_command_lines_name_their_fault() {
         ("-o", "needs a value"),
         ("-filetype=obj", "ptxas"),
         ("--print-after=lunch", "legalise"),
-        ("a.ll b.ll", "one input"),
+        ("a.ll b.ll", "`-o` must name"),
         ("missing.ll", "cannot read `missing.ll`"),
         ("-o no/such/place.ptx", "cannot write `no/such/place.ptx`"),
     ] {

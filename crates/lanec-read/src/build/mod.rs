@@ -4,12 +4,20 @@
 
 mod address;
 mod annotations;
+mod attributes;
+mod calls;
+mod globals;
 mod initializer;
 mod intrinsics;
+mod nodes;
 
-pub use annotations::{Metadata, align_param, annotate, note_items, note_name, range_bits, unroll_hint};
+pub use annotations::{Metadata, range_bits};
+pub use attributes::{Attributed, DENORMAL_MODES, function_flag, param_flag, set_attribute, with_scope};
+pub use calls::{Call, KnownIntrinsic, Target, inline_asm};
+pub use globals::{Bodies, flatten_aliases};
 pub use intrinsics::{Callee, IntrinsicCall};
 use lanec_ir::*;
+pub use nodes::{Nodes, Tuple};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -34,6 +42,7 @@ pub struct Builder<'a> {
     placeholders: Vec<Value>,
     signatures: FxHashMap<Signature, SignatureId>,
     intrinsics: FxHashMap<Name<'a>, IntrinsicId>,
+    files: FxHashMap<SourceFile<'a>, u32>,
 }
 
 impl Builder<'_> {
@@ -49,6 +58,7 @@ impl Builder<'_> {
             placeholders: Vec::new(),
             signatures: FxHashMap::default(),
             intrinsics: FxHashMap::default(),
+            files: FxHashMap::default(),
         }
     }
 
@@ -229,6 +239,15 @@ impl Builder<'_> {
         self.emit(Op::Select, self.ty(a), &[condition, a, b])
     }
 
+    pub fn phi(&mut self, ty: Type, flags: Flags, blocks: &[Block], values: &[Value]) -> Result<Value> {
+        let last = self.body[self.block].insts.last();
+        let follows_phis = last.is_none_or(|&last| self.body.op(last) == Op::Phi);
+        ensure!(follows_phis, "a phi must come before the other instructions of its block");
+        let phi = self.push(Inst::new(Op::Phi, ty).with_flags(flags), &[]);
+        self.body.set_incoming(phi, blocks, values);
+        Ok(phi)
+    }
+
     pub fn shuffle(&mut self, a: Value, b: Value, mask: Value) -> Result<Value> {
         let ty = self.ty(a).element().checked_vector(self.ty(mask).lanes().into());
         let Some(ty) = ty else { bail!("`shufflevector` cannot take {}", self.show(self.ty(a))) };
@@ -265,38 +284,5 @@ impl Builder<'_> {
             return value;
         }
         self.push(Inst::new(Op::Bounded, ty).with_imm(bits), &[value])
-    }
-
-    pub fn signature_id(&mut self, signature: Signature) -> SignatureId {
-        *self.signatures.entry(signature).or_insert_with_key(|key| self.module.signatures.push(key.clone()))
-    }
-
-    /// A call to anything but an intrinsic. A direct call also follows what its callee says about parameters.
-    pub fn call(&mut self, mut callee: Value, mut signature: Signature, args: &[Value], flags: Flags) -> Value {
-        let globals = &self.module.globals;
-        if let Some(id) = self.body.as_global(callee)
-            && let Definition::Alias { target, addend: 0 } = globals[id].definition
-            && !globals[id].linkage.is_replaceable()
-        {
-            callee = self.body.global(Type::pointer(globals[target].space), target);
-        }
-        if let Some(function) = self.body.as_global(callee).and_then(|id| self.module.function(id)) {
-            let passed = signature.params.iter_mut().chain([&mut signature.result]);
-            let declared = function.signature.params.iter().chain([&function.signature.result]);
-            if function.signature.params.len() == args.len() {
-                for (passed, declared) in passed.zip(declared).filter(|(a, b)| a.ty == b.ty) {
-                    let passing = ParamFlags::ZERO_EXTEND | ParamFlags::SIGN_EXTEND | ParamFlags::IN_REGISTER;
-                    passed.flags |= declared.flags & passing;
-                    passed.stack_align = passed.stack_align.or(declared.stack_align);
-                    if declared.is_by_value() && !passed.is_by_value() {
-                        *passed = *declared;
-                    }
-                }
-            }
-        }
-        let ty = signature.result.ty;
-        let id = self.signature_id(signature);
-        let operands: Values = std::iter::once(callee).chain(args.iter().copied()).collect();
-        self.push(Inst::new(Op::Call, ty).with_imm(id.as_u32()).with_flags(flags), &operands)
     }
 }

@@ -5,21 +5,7 @@ use lanec_ir::*;
 use super::Parser;
 use super::constants::is_value_word;
 use super::types::is_type_word;
-use crate::build::range_bits;
-
-/// A parameter or a result, and how many bits its `range` leaves it.
-#[derive(Clone, Copy, Default)]
-pub struct Attributed {
-    pub param: Param,
-    pub range: Option<u32>,
-}
-
-impl Attributed {
-    /// The range, if leaving it is undefined behaviour and not only poison.
-    pub fn firm_range(&self) -> Option<u32> {
-        self.range.filter(|_| self.param.flags.contains(ParamFlags::NO_UNDEF))
-    }
-}
+use crate::build::{Attributed, DENORMAL_MODES, function_flag, param_flag, range_bits, set_attribute};
 
 impl<'a> Parser<'a> {
     /// A type and the attributes after it.
@@ -56,24 +42,12 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let word = self.text.word();
-        param.flags |= match word {
-            b"noundef" => ParamFlags::NO_UNDEF,
-            b"zeroext" => ParamFlags::ZERO_EXTEND,
-            b"signext" => ParamFlags::SIGN_EXTEND,
-            b"inreg" => ParamFlags::IN_REGISTER,
-            b"noalias" => ParamFlags::NO_ALIAS,
-            b"readonly" => ParamFlags::READ_ONLY,
-            b"writeonly" => ParamFlags::WRITE_ONLY,
-            b"readnone" => ParamFlags::READ_ONLY | ParamFlags::WRITE_ONLY,
-            b"nocapture" => ParamFlags::NO_CAPTURE,
-            b"captures" if self.text.rest().starts_with(b"(none)") => ParamFlags::NO_CAPTURE,
-            b"nonnull" => ParamFlags::NON_NULL,
-            b"sret" => ParamFlags::STRUCT_RETURN,
-            b"byval" => ParamFlags::BY_VALUE,
-            b"byref" => ParamFlags::BY_REFERENCE,
-            _ => ParamFlags::empty(),
-        };
+        param.flags |= param_flag(word);
         match word {
+            b"captures" if self.text.rest().starts_with(b"(none)") => {
+                param.flags |= ParamFlags::NO_CAPTURE;
+                self.skip_arguments()?;
+            }
             b"align" => param.align = Some(self.alignment()?),
             b"alignstack" => param.stack_align = Some(self.alignment()?),
             b"dereferenceable" => param.dereferenceable = self.text.enclosed_number()?,
@@ -160,33 +134,16 @@ impl<'a> Parser<'a> {
     fn single_function_attribute(&mut self, to: &mut Function<'a>) -> Result<()> {
         if self.text.peek() == b'"' {
             let (key, value) = self.string_attribute()?;
-            if key == "nvvm.kernel" {
-                to.signature.convention = Convention::Kernel;
-            }
-            // Up to LLVM 10, NVIDIA had its own way to ask for this.
-            let is_flush = key == "nvptx-f32ftz" && value == "true";
-            let (key, value) =
-                if is_flush { ("denormal-fp-math-f32".into(), "preserve-sign".into()) } else { (key, value) };
-            // Since LLVM 23 it has no value.
-            let value = if key == "uniform-work-group-size" && value.is_empty() { "true".into() } else { value };
-            to.attributes.retain(|(old, _)| *old != key);
-            to.attributes.push((key, value));
+            set_attribute(to, key, value);
             return Ok(());
         }
         if !self.text.peek().is_ascii_alphabetic() {
             return Err(self.text.expected("an attribute"));
         }
-        to.flags |= match self.text.word() {
-            b"noinline" => FunctionFlags::NO_INLINE,
-            b"alwaysinline" => FunctionFlags::ALWAYS_INLINE,
-            b"optnone" => FunctionFlags::OPT_NONE,
-            b"convergent" => FunctionFlags::CONVERGENT,
-            b"noreturn" => FunctionFlags::NO_RETURN,
-            b"norecurse" => FunctionFlags::NO_RECURSE,
-            b"strictfp" => FunctionFlags::STRICT_FP,
+        match self.text.word() {
             b"denormal_fpenv" => return self.denormal_modes(to),
-            _ => FunctionFlags::empty(),
-        };
+            word => to.flags |= function_flag(word),
+        }
         if self.text.eat(b'=') { self.text.skip_token() } else { self.skip_arguments() }
     }
 
@@ -194,9 +151,7 @@ impl<'a> Parser<'a> {
     fn denormal_modes(&mut self, to: &mut Function<'a>) -> Result<()> {
         let mode = |parser: &mut Self| {
             parser.text.keyword("a denormal mode", |word| {
-                ["ieee", "preserve-sign", "positive-zero", "dynamic"]
-                    .into_iter()
-                    .find(|mode| mode.replace('-', "") == word)
+                DENORMAL_MODES.into_iter().find(|mode| mode.replace('-', "") == word)
             })
         };
         self.text.expect(b'(')?;

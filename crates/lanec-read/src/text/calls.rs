@@ -1,34 +1,11 @@
 //! Calls: to functions, to intrinsics and to inline assembly.
 
 use lanec_ir::*;
-use smallvec::SmallVec;
 
 use super::Parser;
 use super::globals::{Symbol, intrinsic_name};
 use super::instructions::Opcode;
-use crate::build::{Callee, IntrinsicCall, Metadata, Values};
-
-/// What is worked out once for each spelling of an intrinsic's name.
-#[derive(Clone, Copy)]
-pub struct KnownIntrinsic {
-    callee: Callee,
-    /// How many bits the `range` in its declaration leaves the result.
-    range: Option<u32>,
-}
-
-enum Target<'a> {
-    Function(Value),
-    Intrinsic(&'a [u8], KnownIntrinsic),
-    Asm(AsmId),
-}
-
-#[derive(Default)]
-struct Arguments<'a> {
-    values: Values,
-    params: SmallVec<[Param; 8]>,
-    /// The string in the first metadata operand.
-    note: Option<Name<'a>>,
-}
+use crate::build::{Call, KnownIntrinsic, Metadata, Nodes, Target, inline_asm};
 
 impl<'a> Parser<'a> {
     /// Reads what follows `call`.
@@ -39,38 +16,15 @@ impl<'a> Parser<'a> {
         let (ty, fixed_params) = self.call_type()?;
         result.param.ty = ty;
         let target = self.target(space)?;
-        let mut args = Arguments::default();
-        if matches!(target, Target::Intrinsic(name, _) if name.starts_with(b"dbg.")) {
+        let mut args = Call { flags, convention, result, fixed_params, ..Call::default() };
+        if matches!(&target, Target::Intrinsic(name, _) if name.starts_with(b"dbg.")) {
             self.skip_arguments()?;
         } else {
             self.text.expect(b'(')?;
             self.list(b')', |parser| parser.argument(&mut args))?;
         }
         self.skip_call_attributes()?;
-        let (value, range) = match target {
-            Target::Intrinsic(name, known) => {
-                let note = args.note.as_deref().unwrap_or_default();
-                let call = IntrinsicCall { ty, flags, args: &args.values, params: &args.params, note };
-                let value = self.builder.call_intrinsic(known.callee, &call);
-                let Some(value) = value else { bail!("this call does not suit `llvm.{}`", name.escape_ascii()) };
-                // A range that is only poison to leave could be frozen. The vendors' intrinsics state theirs as facts.
-                let is_fact = value != Value::NONE && self.builder.body.op(value) == Op::Intrinsic;
-                let stated = [result.range, known.range].into_iter().flatten().min();
-                (value, if is_fact { stated } else { result.firm_range().filter(|_| value != Value::NONE) })
-            }
-            Target::Asm(id) => {
-                let asm = Inst::new(Op::InlineAsm, ty).with_imm(id.as_u32());
-                (self.builder.push(asm, &args.values), result.firm_range())
-            }
-            Target::Function(callee) => {
-                let signature =
-                    Signature { convention, params: args.params.to_vec(), result: result.param, fixed_params };
-                let is_complete = fixed_params.is_none_or(|fixed| fixed as usize <= args.values.len());
-                ensure!(is_complete, "this call has too few arguments");
-                (self.builder.call(callee, signature, &args.values, flags), result.firm_range())
-            }
-        };
-        Ok(range.map_or(value, |bits| self.builder.bounded(value, bits)))
+        self.builder.finish_call(target, &args)
     }
 
     fn target(&mut self, space: AddressSpace) -> Result<Target<'a>> {
@@ -83,12 +37,15 @@ impl<'a> Parser<'a> {
                     return self.global_address().map(Target::Function);
                 };
                 if let Some(&known) = self.callees.get(name) {
-                    return Ok(Target::Intrinsic(name, known));
+                    return Ok(Target::Intrinsic(name.into(), known));
                 }
                 let callee =
                     self.builder.callee(str::from_utf8(name).map_err(|_| before.error("no intrinsic has this name"))?);
                 let range = if let Symbol::Intrinsic(range) = *self.symbols.entry(key) { range } else { None };
-                Ok(Target::Intrinsic(name, *self.callees.entry(name).or_insert(KnownIntrinsic { callee, range })))
+                Ok(Target::Intrinsic(
+                    name.into(),
+                    *self.callees.entry(name).or_insert(KnownIntrinsic { callee, range }),
+                ))
             }
             b'a' if self.text.eat_word("asm") => self.inline_asm().map(Target::Asm),
             b'%' => {
@@ -108,13 +65,12 @@ impl<'a> Parser<'a> {
         let constraints = self.text.raw_string()?;
         Ok(*self.asms.entry(&self.text.input[start..self.text.at]).or_insert_with(|| {
             let [text, constraints] = [text, constraints].map(super::cursor::text);
-            let has_side_effects = is_marked || constraints.contains("~{memory}") || constraints.contains('*');
-            self.builder.module.asms.push(InlineAsm { text, constraints, has_side_effects })
+            self.builder.module.asms.push(inline_asm(text, constraints, is_marked))
         }))
     }
 
     #[inline]
-    fn argument(&mut self, to: &mut Arguments<'a>) -> Result<()> {
+    fn argument(&mut self, to: &mut Call<'a>) -> Result<()> {
         if self.text.eat_word("metadata") {
             let operand = match self.metadata_operand()? {
                 Metadata::Node(node) => self.tuple(node)?.into_iter().next(),

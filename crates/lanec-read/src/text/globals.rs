@@ -1,12 +1,12 @@
 //! Variables, aliases and the headers of functions.
 
 use lanec_ir::*;
-use rustc_hash::FxHashSet;
 
 use super::Parser;
 use super::cursor::{Key, text};
 use super::function::PendingBody;
 use super::outline::Extent;
+use crate::build::{Nodes, flatten_aliases};
 
 #[derive(Clone, Copy, Default)]
 pub enum Symbol {
@@ -46,7 +46,7 @@ impl<'a> Parser<'a> {
                 remainders.push((remainder, extent));
             }
         }
-        self.make_names_unique();
+        self.builder.make_names_unique();
         self.builder.in_constant = true;
         let mut bodies = Vec::with_capacity(remainders.len());
         for (id, (remainder, extent)) in (0..).map(GlobalId::new).zip(remainders) {
@@ -59,7 +59,7 @@ impl<'a> Parser<'a> {
             }
             bodies.push(if let Remainder::Body(body) = remainder { Some(body) } else { None });
         }
-        self.flatten_aliases()?;
+        flatten_aliases(&mut self.builder.module.globals)?;
         for (name, extent) in special {
             self.elsewhere(extent.start, |parser| parser.special_variable(name, extent.end))?;
         }
@@ -209,26 +209,7 @@ impl<'a> Parser<'a> {
             Some(opcode) => self.text.skip_token().and_then(|()| self.expression(opcode))?,
             None => self.typed_value()?,
         };
-        let address = self.builder.symbolic(value)?;
-        let Some((target, space)) = address.base else { bail!("an alias must name a global") };
-        let global = &mut self.builder.module.globals[id];
-        (global.definition, global.space) = (Definition::Alias { target, addend: address.addend }, space);
-        Ok(())
-    }
-
-    /// Makes each alias name its final target.
-    fn flatten_aliases(&mut self) -> Result<()> {
-        let globals = &mut self.builder.module.globals;
-        for id in globals.keys() {
-            let mut steps = 0..globals.len();
-            while let Definition::Alias { target, addend } = globals[id].definition
-                && let Definition::Alias { target, addend: more } = globals[target].definition
-            {
-                steps.next().ok_or_else(|| Error::new("this alias leads back to itself").at(globals[id].offset))?;
-                globals[id].definition = Definition::Alias { target, addend: addend.wrapping_add(more) };
-            }
-        }
-        Ok(())
+        self.builder.define_alias(id, value)
     }
 
     /// `@llvm.used` and its kin.
@@ -258,21 +239,6 @@ impl<'a> Parser<'a> {
         self.builder.start_body(0);
         self.initializer(&mut entries, ty, 0)?;
         self.builder.mark_structors(list, ty, &entries)
-    }
-
-    /// Renames `@0` if there is a `@"0"`, and likewise a name that is another's once its escapes are resolved.
-    fn make_names_unique(&mut self) {
-        let globals = self.builder.module.globals.values_mut();
-        let (plain, derived): (Vec<_>, Vec<_>) = globals.partition(|global| matches!(global.name, Name::Borrowed(_)));
-        if derived.is_empty() {
-            return;
-        }
-        let mut taken: FxHashSet<Name> = plain.iter().map(|global| global.name.clone()).collect();
-        for global in derived {
-            while !taken.insert(global.name.clone()) {
-                global.name.to_mut().push('_');
-            }
-        }
     }
 
     /// From a function's name to its body.
@@ -328,14 +294,7 @@ impl<'a> Parser<'a> {
         let (name, node) = (self.text.word(), self.node()?);
         match name {
             b"dbg" => function.location = self.location(node)?,
-            b"reqd_work_group_size" => {
-                let sizes: Vec<String> = self.integers(node)?.iter().map(i64::to_string).collect();
-                function.attributes.push(("reqd_work_group_size".into(), sizes.join(",").into()));
-            }
-            _ if let Some(name) = crate::build::note_name(name) => {
-                function.notes.0.push((name, crate::build::note_items(self.tuple(node)?)))
-            }
-            _ => {}
+            _ => self.attach_to_function(function, name, node)?,
         }
         Ok(())
     }

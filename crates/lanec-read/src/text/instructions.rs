@@ -4,7 +4,7 @@ use lanec_ir::*;
 use smallvec::SmallVec;
 
 use super::Parser;
-use crate::build::Values;
+use crate::build::{Values, with_scope};
 
 /// The first word of an instruction, by how the rest is spelled.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -272,12 +272,7 @@ impl Parser<'_> {
                 }
             }
         }
-        let last = self.builder.body[self.builder.block].insts.last();
-        let follows_phis = last.is_none_or(|&last| self.builder.body.op(last) == Op::Phi);
-        ensure!(follows_phis, "a phi must come before the other instructions of its block");
-        let phi = self.builder.push(Inst::new(Op::Phi, ty).with_flags(flags), &[]);
-        self.builder.body.set_incoming(phi, &blocks, &values);
-        Ok(phi)
+        self.builder.phi(ty, flags, &blocks, &values)
     }
 
     fn alloca(&mut self) -> Result<Value> {
@@ -348,15 +343,7 @@ impl Parser<'_> {
             self.text.expect(b'(')?;
             let (at, name) = (self.text.offset(), self.text.string()?);
             self.text.expect(b')')?;
-            let narrowed = name.strip_suffix("one-as").map(|scope| scope.trim_end_matches('-'));
-            let scope = match narrowed.unwrap_or(&name) {
-                "" => Some(Scope::System),
-                "agent" => Some(Scope::Device),
-                "workgroup" => Some(Scope::Block),
-                other => Scope::from_name(other),
-            };
-            let scope = scope.ok_or_else(|| Error::new(format!("no GPU has the scope `{name}`")).at(at))?;
-            access = access.with_scope(scope).with_one_space(narrowed.is_some());
+            access = with_scope(access, &name).map_err(|error| error.at(at))?;
         }
         access = access.with_ordering(self.text.keyword("an atomic ordering", Ordering::from_name)?);
         if op == Op::CmpXchg {

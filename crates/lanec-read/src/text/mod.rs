@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use self::cursor::{Cursor, Key};
 use self::outline::{Entity, Outline};
 use self::table::Table;
-use crate::build::Builder;
+use crate::build::{Bodies, Builder, KnownIntrinsic};
 
 /// How deeply types and constants may nest, since they are read by recursion.
 const MAX_NESTING: u32 = Types::MAX_DEPTH;
@@ -39,7 +39,9 @@ struct Parser<'a> {
     metadata: metadata::MetadataTable<'a>,
     /// By the text of each `asm` expression.
     asms: FxHashMap<&'a [u8], AsmId>,
-    callees: FxHashMap<&'a [u8], calls::KnownIntrinsic>,
+    callees: FxHashMap<&'a [u8], KnownIntrinsic>,
+    /// By [`GlobalId`].
+    bodies: Vec<Option<function::PendingBody<'a>>>,
     locals: function::Locals<'a>,
 }
 
@@ -64,6 +66,7 @@ pub fn read<'a>(input: &'a [u8], layout: DataLayout, roots: Option<&[&str]>) -> 
         metadata: metadata::MetadataTable::new(input.len()),
         asms: FxHashMap::default(),
         callees: FxHashMap::default(),
+        bodies: Vec::new(),
         locals: function::Locals::new(0),
     };
     parser.module(roots).map_err(|error| error.at(parser.text.offset()))?;
@@ -90,25 +93,11 @@ impl<'a> Parser<'a> {
                 _ => {}
             }
         }
-        let mut bodies = self.globals(&globals)?;
+        self.bodies = self.globals(&globals)?;
         for (name, at) in named_metadata {
             self.named_metadata(name, at)?;
         }
-        let module = &self.builder.module;
-        let is_root = |&id: &GlobalId| roots.is_none_or(|roots| roots.contains(&&*module.globals[id].name));
-        let mut wanted: Vec<GlobalId> = module.globals.keys().rev().filter(is_root).collect();
-        while let Some(id) = wanted.pop() {
-            if let Some(pending) = bodies[id.index()].take() {
-                let body = self.body(id, &pending)?;
-                if roots.is_some() {
-                    wanted.extend(body.values().filter_map(|value| body.as_global(value)));
-                }
-                if let Some(function) = self.builder.module.function_mut(id) {
-                    function.body = Some(body);
-                }
-            }
-        }
-        Ok(())
+        self.read_bodies(roots)
     }
 
     /// Parses something that lies elsewhere, and comes back.
@@ -144,5 +133,15 @@ impl<'a> Parser<'a> {
     #[cold]
     fn undefined(at: u32, sigil: char, key: Key) -> Error {
         Error::new(format!("`{sigil}{key}` is not defined")).at(at)
+    }
+}
+
+impl<'a> Bodies<'a> for Parser<'a> {
+    fn module_so_far(&mut self) -> &mut Module<'a> {
+        &mut self.builder.module
+    }
+
+    fn read_body(&mut self, id: GlobalId) -> Result<Option<Body>> {
+        self.bodies[id.index()].take().map(|pending| self.body(id, &pending)).transpose()
     }
 }

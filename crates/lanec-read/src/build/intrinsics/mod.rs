@@ -49,11 +49,11 @@ impl IntrinsicCall<'_> {
 
 impl<'a> Builder<'a> {
     /// Looks up the intrinsic whose name, after `llvm.`, is this.
-    pub fn callee(&mut self, name: &'a str) -> Callee {
+    pub fn callee(&mut self, name: &str) -> Callee {
         let name = names::current(names::without_types(name));
         let known =
             if name.starts_with("nvvm.") || name.starts_with("amdgcn.") { retired::find } else { generic::find };
-        known(name).unwrap_or_else(|| Callee::Plain(Op::Intrinsic, self.intrinsic_id(name.into())))
+        known(name).unwrap_or_else(|| Callee::Plain(Op::Intrinsic, self.intrinsic_id(name.to_owned().into())))
     }
 
     /// Builds one call, and yields its value if it has one.

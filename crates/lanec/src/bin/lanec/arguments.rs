@@ -14,7 +14,9 @@ pub enum Request {
 
 #[derive(Default)]
 pub struct Job {
-    pub input: Stream,
+    /// At least one.
+    pub inputs: Vec<Stream>,
+    pub libraries: Vec<Stream>,
     /// `None` discards the code.
     pub output: Option<Stream>,
     pub options: Options,
@@ -22,9 +24,7 @@ pub struct Job {
     pub times_passes: bool,
 }
 
-#[derive(Default)]
 pub enum Stream {
-    #[default]
     Standard,
     File(PathBuf),
 }
@@ -56,6 +56,7 @@ pub fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Request, S
             "help" | "h" => return Ok(Request::Help),
             "version" => return Ok(Request::Version),
             "o" => job.output = Some(Stream::new(value()?)),
+            "link" => job.libraries.push(Stream::new(value()?)),
             "time-passes" => job.times_passes = !matches!(attached, Some("0" | "false")),
             "print-after-all" => lanec::passes().for_each(|pass| job.trace.list_after(pass)),
             "print-after" => {
@@ -74,12 +75,13 @@ pub fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Request, S
     if job.options.cpu.iter().chain(&job.options.features).any(|name| name == "help") {
         return Ok(Request::ListCpus);
     }
-    if let [first, second, ..] = &inputs[..] {
-        return Err(format!("lanec takes one input, but `{}` and `{}` are given", first.display(), second.display()));
+    if inputs.len() > 1 && job.output.is_none() && !discards {
+        return Err("several inputs are linked into one output, which `-o` must name".into());
     }
-    job.input = inputs.pop().map_or(Stream::Standard, Stream::new);
+    inputs.extend(inputs.is_empty().then(|| "-".into()));
+    job.inputs = inputs.into_iter().map(Stream::new).collect();
     job.output =
-        (!discards).then(|| job.output.take().unwrap_or_else(|| default_output(&job.input, job.options.format)));
+        (!discards).then(|| job.output.take().unwrap_or_else(|| default_output(&job.inputs[0], job.options.format)));
     Ok(Request::Compile(Box::new(job)))
 }
 

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use arguments::{Job, Request, Stream};
-use lanec::Trace;
+use lanec::{Inputs, Trace};
 
 fn main() -> ExitCode {
     // The library reports a panic as an internal error, so Rust's own report is only for those who ask.
@@ -35,14 +35,21 @@ fn run() -> Result<(), String> {
 }
 
 fn compile(mut job: Job) -> Result<(), String> {
-    let name = job.input.name("<stdin>");
-    let input = read(&job.input).map_err(|cause| format!("error: cannot read `{name}`: {cause}"))?;
-    let outcome = lanec::compile_traced(&input, &job.options, &mut job.trace);
+    let streams: Vec<&Stream> = job.inputs.iter().chain(&job.libraries).collect();
+    let name = |stream: &Stream| stream.name("<stdin>");
+    let contents = streams
+        .iter()
+        .map(|stream| read(stream).map_err(|cause| format!("error: cannot read `{}`: {cause}", name(stream))));
+    let contents: Vec<Vec<u8>> = contents.collect::<Result<_, _>>()?;
+    let files: Vec<&[u8]> = contents.iter().map(Vec::as_slice).collect();
+    let (modules, libraries) = files.split_at(job.inputs.len());
+    let outcome = lanec::compile_traced(Inputs { modules, libraries }, &job.options, &mut job.trace);
     report(job.trace.listing());
     if job.times_passes {
         report(&time_table(&job.trace));
     }
-    let code = outcome.map_err(|diagnostic| diagnostic.render(&name, &input))?;
+    let code =
+        outcome.map_err(|diagnostic| diagnostic.render(&name(streams[diagnostic.file()]), files[diagnostic.file()]))?;
     job.output.map_or(Ok(()), |output| write(&output, &code))
 }
 
