@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::peers::{OPT, Peer};
 use crate::sample::{self, Sample};
-use crate::{amd, amd_memory_model, amd_output, folder, nvidia, simulate};
+use crate::{amd, amd_memory_model, amd_output, bitcode, folder, nvidia, simulate};
 
 /// Something that must hold of each sample of some kind.
 pub struct Check {
@@ -25,6 +25,7 @@ const CHECKS: &[Check] = &[
     simulate::CALIBRATED,
     simulate::COMPILED,
     simulate::AGREES,
+    bitcode::SAME_AS_TEXT,
     amd::CALIBRATION,
     amd_output::FORMATS,
     amd_output::INTERFACE,

@@ -3,6 +3,7 @@
 mod amd;
 mod amd_memory_model;
 mod amd_output;
+mod bitcode;
 mod conformance;
 mod folder;
 mod gpu;

@@ -12,6 +12,8 @@ pub struct Peer {
 
 pub const LLC: Peer = Peer { program: "llc", package: "LLVM 22" };
 pub const OPT: Peer = Peer { program: "opt", package: "LLVM 22" };
+pub const LLVM_AS: Peer = Peer { program: "llvm-as", package: "LLVM 22" };
+pub const LLVM_DIS: Peer = Peer { program: "llvm-dis", package: "LLVM 22" };
 pub const LLVM_MC: Peer = Peer { program: "llvm-mc", package: "LLVM 22" };
 pub const LLVM_READELF: Peer = Peer { program: "llvm-readelf", package: "LLVM 22" };
 pub const LLD: Peer = Peer { program: "ld.lld", package: "LLVM 22's lld" };

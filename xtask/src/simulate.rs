@@ -28,7 +28,9 @@ pub const COMPILED: Check = Check {
     peers: &[],
     applies: is_nvidia_case,
     run: |sample, _| {
-        ["-O0", "-O3"].into_iter().try_for_each(|level| passes(sample, &*Ir::load(&sample.path, &[level])?.compile()?))
+        ["-O0", "-O3", "--optimize"]
+            .into_iter()
+            .try_for_each(|level| passes(sample, &*Ir::load(&sample.path, &[level])?.compile()?))
     },
 };
 

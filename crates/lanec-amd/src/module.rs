@@ -25,6 +25,8 @@ pub struct Options {
     /// 5 or 6. A module's own flag comes first, and the default is 6.
     pub code_object_version: Option<u8>,
     pub format: Format,
+    /// Whether a loadable object may call functions that only the loader can find.
+    pub allows_undefined: bool,
     pub optimize: bool,
     pub contraction: Contraction,
     /// Whether subnormal `float`s are flushed to zero. `None` leaves it to each function's attributes.
@@ -106,6 +108,9 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
         output.variable(&module, id).map_err(|error| error.at(module.globals[id].offset))?;
     }
     defined.iter().for_each(|&id| output.alias(&module, id));
+    if options.format == Format::Loadable && !options.allows_undefined {
+        output.refuse_undefined_functions(&module)?;
+    }
     output.finish(&module)
 }
 

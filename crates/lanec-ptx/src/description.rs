@@ -111,6 +111,21 @@ impl Target for Nvidia {
         if is_wide { 32 } else { 16 }
     }
 
+    fn zero_bits(&self, intrinsic: &str, _: &Function) -> u64 {
+        let greatest: u64 = match intrinsic.strip_prefix("nvvm.read.ptx.sreg.").unwrap_or_default() {
+            "laneid" => 31,
+            "warpsize" => 32,
+            "tid.z" => 63,
+            "ntid.z" => 64,
+            "tid.x" | "tid.y" => 1023,
+            "ntid.x" | "ntid.y" => 1024,
+            "ctaid.y" | "ctaid.z" | "nctaid.y" | "nctaid.z" => 65_535,
+            "ctaid.x" | "nctaid.x" => i32::MAX as u64,
+            _ => return 0,
+        };
+        !low_mask(greatest.ilog2() + 1)
+    }
+
     fn is_short_of_registers(&self) -> bool {
         true
     }

@@ -36,7 +36,9 @@ impl Ir {
         let stated = first_line.strip_prefix("; llc-flags:").unwrap_or("").split_whitespace();
         let named = cpu_in_name(name).into_iter().flat_map(|cpu| ["-mcpu", cpu]);
         let refused = |diagnostic| rendered(&diagnostic, name, &source);
-        let options = Options::from_flags(named.chain(stated).chain(flags.iter().copied())).map_err(refused)?;
+        let options =
+            Options::from_flags(named.chain(["--allow-undefined"]).chain(stated).chain(flags.iter().copied()))
+                .map_err(refused)?;
         let layout = lanec::data_layout(&source, &options).map_err(refused)?;
         if layout.vendor() == Vendor::Amd && options.cpu.is_none() {
             return Err(Error::input("AMD code needs `-mcpu`, which decides the size of a wave").within(name));

@@ -80,6 +80,7 @@ fn set_option(options: &mut Options, flag: &mut Flag) -> Result<(), String> {
     match flag.name {
         "O" => options.optimize = flag.choice(&[("0", false), ("1", true), ("2", true), ("3", true)])?,
         "optimize" => options.optimize_ir = flag.switch()?,
+        "allow-undefined" => options.allows_undefined = flag.switch()?,
         "mtriple" => options.triple = Some(flag.value()?).filter(|triple| !triple.is_empty()),
         "march" => options.architecture = Some(flag.value()?),
         "mcpu" => options.cpu = Some(flag.value()?).filter(|cpu| !cpu.is_empty()),

@@ -17,6 +17,8 @@ pub struct Options {
     pub features: Vec<String>,
     /// What to write.
     pub format: Format,
+    /// Whether a loadable code object may call functions that no input defines.
+    pub allows_undefined: bool,
     /// Whether to do more than correct code needs.
     pub optimize: bool,
     /// Whether to run the middle end as well, for IR that comes straight from a front end.
@@ -47,6 +49,7 @@ impl Default for Options {
             cpu: None,
             features: Vec::new(),
             format: Format::Assembly,
+            allows_undefined: false,
             optimize: true,
             optimize_ir: false,
             contraction: Contraction::default(),

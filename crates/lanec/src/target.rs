@@ -82,6 +82,7 @@ fn amd(input: &[u8], triple: &str, options: &Options) -> Result<lanec_amd::Optio
     let mut chosen = lanec_amd::Options {
         target: lanec_amd::TargetId::parse(name)
             .ok_or_else(|| with_list(format!("`{name}` is not an AMD cpu that lanec compiles for")))?,
+        allows_undefined: options.allows_undefined,
         wave64: None,
         cu_mode: false,
         split_groups: false,

@@ -85,7 +85,7 @@ fn the_switches_of_ocml_follow_the_cpu() {
         define i32 @f() { %x = load i32, ptr addrspace(4) @__oclc_ISA_version  ret i32 %x }";
     for (cpu, version) in [("gfx90a", 9010), ("gfx942", 9402), ("gfx1030", 10300), ("gfx1100", 11000)] {
         let code = link(&["-mcpu", cpu, "--optimize"], &[&KERNEL.replace("ptx", "amdgpu")], &[library]).unwrap();
-        assert!(code.contains(&format!("{version:#x}")) && !code.contains("oclc"), "{code}");
+        assert!(code.contains(&format!("{version:#x}")) && !code.contains("s_getpc"), "{code}");
     }
 }
 

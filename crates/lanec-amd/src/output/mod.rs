@@ -223,6 +223,17 @@ impl Output {
         self.bytes().extend(word.to_le_bytes().repeat((lines * cache_line / 4) as usize));
     }
 
+    pub fn refuse_undefined_functions(&self, module: &Module) -> Result<()> {
+        let is_named = |&(id, _): &(GlobalId, _)| self.symbols[id.index()].is_some();
+        let mut named = module.functions().filter(is_named).map(|(id, _)| &module.globals[id]);
+        match named.find(|global| crate::interface::is_elsewhere(global) && global.linkage != Linkage::ExternWeak) {
+            Some(global) => Err(Error::new(format!("no input has defined the function `{}`", global.name))
+                .with_help("add its module or `--link` its library, or leave it to the loader with `--allow-undefined`")
+                .at(global.offset)),
+            None => Ok(()),
+        }
+    }
+
     pub fn finish(mut self, module: &Module) -> Result<Vec<u8>> {
         self.line_table(&module.debug);
         self.end_code();

@@ -179,7 +179,8 @@ impl Selector<'_> {
                 self.one_instruction(self.instruction_named(spelling)?, args).ok_or_else(wrong)?
             }
             (Lowering::Typed(stem), &[first, ..]) if self.body.ty(first).is_float() => {
-                let op = self.instruction_named(&format!("{stem}_f{}", self.body.ty(first).element_bits()))?;
+                let name = format!("{stem}_f{}", self.body.ty(first).element_bits());
+                let op = self.instruction_named(&name.replace("_i32_f16", "_i16_f16"))?;
                 self.one_instruction(op, args).ok_or_else(wrong)?
             }
             (Lowering::Matrix(op), _) => self.matrix(op, value)?.ok_or_else(wrong)?,

@@ -54,7 +54,9 @@ impl<'a> Reader<'a> {
             records.first().filter(|record| record.code == BLOCK_COUNT).map_or(0, |record| record.fields(&pool).at(0));
         ensure!((1..records.len() as u64).contains(&count), "the bitcode gives a wrong number of blocks");
         self.start_body(records.len() + records.len() / 2);
-        (0..count).for_each(|_| drop(self.builder.body.add_block()));
+        for _ in 0..count {
+            self.builder.body.add_block();
+        }
         (self.builder.block, self.builder.in_constant) = (Block::ENTRY, false);
         self.builder.origin = Origin { offset: self.builder.module.globals[id].offset, location: 0 };
         for (position, range) in pending.ranges.into_iter().enumerate() {

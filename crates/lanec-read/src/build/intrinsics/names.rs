@@ -16,7 +16,8 @@ const WHOLE: &[&str] =
 
 fn is_scalar_type(word: &str) -> bool {
     let is_integer = word.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok());
-    is_integer || matches!(word, "f16" | "bf16" | "f32" | "f64" | "f128")
+    // tinygrad writes the names that types have in text.
+    is_integer || matches!(word, "f16" | "bf16" | "f32" | "f64" | "f128" | "half" | "bfloat" | "float" | "double")
 }
 
 /// Whether this starts with a pointer, vector, array or struct type.
