@@ -203,6 +203,10 @@ impl Allocator<'_> {
             }
         }
         if pinned.is_some() {
+            // An operand that outlives its register must get there before it is copied out again.
+            if self.locked & overwritten & !dying & !self.free != Registers::NONE {
+                self.flush_moves();
+            }
             self.evacuate(overwritten & !dying, overwritten);
             self.locked = self.locked | overwritten;
         }
