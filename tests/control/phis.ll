@@ -83,3 +83,33 @@ done:
   %result = phi i32 [ %n, %entry ], [ %x, %dead ]
   ret i32 %result
 }
+
+; The same, where only the last pass learns enough of the loop's phi to fold the switch.
+; run: @cycle_that_dies_late(3) == 5
+define i32 @cycle_that_dies_late(i8 %rounds) {
+entry:
+  br label %loop
+loop:
+  %even = phi i32 [ 0, %entry ], [ %doubled, %loop ]
+  %left = phi i8 [ %rounds, %entry ], [ %fewer, %loop ]
+  %wide = zext i8 %left to i32
+  %doubled = shl i32 %wide, 2
+  %fewer = lshr i8 %left, 1
+  %more = icmp ne i8 %fewer, 0
+  br i1 %more, label %loop, label %choose
+choose:
+  %low = and i32 %even, 3
+  %start = mul i32 %wide, 7
+  switch i32 %low, label %one [ i32 1, label %two  i32 0, label %done ]
+one:
+  %x = phi i32 [ 0, %choose ], [ %after_two, %two ]
+  br label %two
+two:
+  %y = phi i32 [ 1, %choose ], [ %x, %one ]
+  %after_two = add i32 %y, %start
+  %again = icmp ult i32 %after_two, 20
+  br i1 %again, label %one, label %done
+done:
+  %result = phi i32 [ 5, %choose ], [ %after_two, %two ]
+  ret i32 %result
+}

@@ -135,8 +135,26 @@ pub(crate) trait Rewrite<'a>: Sized {
             }
         }
         let mut b = self.into_sweep().b;
+        let (cx, splits_wide_integers, may_have_dead_cycle) = (b.cx, b.splits_wide_integers, walk.has_guessed);
         walk.finish(&mut b);
-        Ok(b.finish())
+        let body = b.finish();
+        if !may_have_dead_cycle || Cfg::new(&body).reverse_postorder().len() == body.block_count() {
+            return Ok(body);
+        }
+        let mut copy = Sweep::new(cx, &body);
+        copy.b.splits_wide_integers = splits_wide_integers;
+        copy.run()
+    }
+}
+
+/// A sweep that only copies.
+impl<'a> Rewrite<'a> for Sweep<'a> {
+    fn sweep(&mut self) -> &mut Self {
+        self
+    }
+
+    fn into_sweep(self) -> Self {
+        self
     }
 }
 
@@ -190,6 +208,8 @@ struct Walk<'a> {
     open_phis: Vec<(Block, usize, Value)>,
     /// Terminators, with their blocks, whose successors are still old blocks.
     exits: Vec<(Block, Value)>,
+    /// Whether a block was kept only because the rest of its irreducible cycle might still lead there.
+    has_guessed: bool,
     sources: Vec<Block>,
     values: Vec<Value>,
 }
@@ -215,6 +235,7 @@ impl<'a> Walk<'a> {
             outgoing,
             open_phis: Vec::new(),
             exits: Vec::new(),
+            has_guessed: false,
             sources: Vec::new(),
             values: Vec::new(),
         }
@@ -248,6 +269,7 @@ impl<'a> Walk<'a> {
             if self.new_block[parent.index()] == Block::NONE || last.is_none() && !has_side_entry {
                 return false;
             }
+            self.has_guessed |= last.is_none();
         }
 
         let depth = dominators.depth(block) as usize;

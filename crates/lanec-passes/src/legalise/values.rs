@@ -29,7 +29,7 @@ impl Span {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Usage {
-    /// Counts no further than 255.
+    /// Counts no further than 255. Extracts are taken off as they are passed.
     pub uses: u8,
     pub leaves_block: bool,
 }

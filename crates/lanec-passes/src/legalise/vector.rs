@@ -36,6 +36,13 @@ impl Legaliser<'_> {
             }
             self.pool.copy_within(member.range(), (span.start + start) as usize);
             span
+        } else if ty.is_vector() {
+            // With the lane copied out, this use no longer keeps a later insert from changing the vector in place.
+            let usage = &mut self.usage[args[0].index()];
+            usage.uses -= u8::from(usage.uses != u8::MAX && !usage.leaves_block);
+            let (from, limbs) = ((whole.start + start) as usize, self.piece_count(inst.ty) as usize);
+            self.pool.extend_from_within(from..from + limbs);
+            Span { start: (self.pool.len() - limbs) as u32, end: self.pool.len() as u32 }
         } else {
             Span { start: whole.start + start, end: whole.start + start + self.piece_count(inst.ty) as u32 }
         };
