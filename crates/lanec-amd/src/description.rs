@@ -75,6 +75,11 @@ impl Target for Amdgpu {
         is_sound && atomic_instruction(self.isa, inst, ty, space, true).is_some()
     }
 
+    fn atomic_reaches_stack(&self, _: Inst, ty: Type) -> bool {
+        // Scratch is interleaved by dwords, so the halves of a larger value are not side by side.
+        !ty.is_pointer() && ty.element_bits() * ty.lanes() <= 32
+    }
+
     fn widest_access(&self, space: AddressSpace) -> u64 {
         if space == AddressSpace::CONSTANT { 64 } else { 16 }
     }

@@ -161,9 +161,15 @@ impl Selector<'_> {
     }
 
     /// The upper half of the generic addresses of LDS or of scratch.
-    pub fn aperture(&mut self, space: AddressSpace) -> Dword {
+    fn aperture(&mut self, space: AddressSpace) -> Dword {
         let base = if space == AddressSpace::SHARED { Operand::SHARED_BASE } else { Operand::PRIVATE_BASE };
         self.salu(Isa::SMovB64, &[&[Dword::Fixed(base)]])[1]
+    }
+
+    /// The lanes in which a generic pointer is into LDS, or into scratch.
+    pub fn points_into(&mut self, pointer: Value, space: AddressSpace) -> Dwords {
+        let (high, aperture) = (self.get(pointer)[1], self.aperture(space));
+        self.valu(Isa::VCmpEqU32, &mut [aperture.into(), high.into()])
     }
 
     pub fn cast_address(&mut self, value: Value) -> Result<Dwords> {

@@ -233,10 +233,7 @@ impl Selector<'_> {
                 let address = Address::new(Format::Ds, self.all_in_vector(&first), (pattern & 0xFFFF).into());
                 self.access(op, &address, &data, 1, Flags::INVARIANT)
             }
-            (Lowering::IsSpace(space), &[pointer]) => {
-                let (high, aperture) = (*self.get(pointer).get(1).ok_or_else(wrong)?, self.aperture(space));
-                self.valu(Isa::VCmpEqU32, &mut [aperture.into(), high.into()])
-            }
+            (Lowering::IsSpace(space), &[pointer]) if self.get(pointer).len() == 2 => self.points_into(pointer, space),
             (Lowering::MakeResource, &[pointer, stride, records, flags]) => {
                 let (pointer, stride) = (self.get(pointer), self.word(stride));
                 let (high, stride) = (

@@ -180,6 +180,7 @@ impl Selector<'_> {
                 .collect(),
             FirstLane => self.get(args[0]).into_iter().map(|dword| self.in_scalar(dword)).collect(),
             AddrSpaceCast => self.cast_address(value)?,
+            IsPrivate => self.points_into(args[0], lanec_ir::AddressSpace::PRIVATE),
             Select => self.select(value),
             ICmp | FCmp | IsFloatClass => self.compare(value),
             Half | Concat => self.regroup(value),
