@@ -110,7 +110,9 @@ pub fn run() -> Result<()> {
             .map_err(|error| anyhow!("{error}"))?;
         let (ours, theirs) = (String::from_utf8(ours)?, String::from_utf8(theirs)?);
         let (ours, theirs) = (steps(&ours, is_cdna), steps(&theirs, is_cdna));
-        for (number, (_, operation)) in all.iter().enumerate() {
+        // A work-group that is split over compute units has no LDS.
+        let is_possible = |pointer: &str| !(is_cdna && is_on == '+' && pointer.ends_with("(3)"));
+        for (number, (_, operation)) in all.iter().enumerate().filter(|(_, (pointer, _))| is_possible(pointer)) {
             let [own, other] =
                 [&ours, &theirs].map(|steps| steps.get(format!("f{number}").as_str()).context("a function is missing"));
             let (own, other) = (own?, other?);

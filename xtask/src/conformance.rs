@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::peers::{OPT, Peer};
 use crate::sample::{self, Sample};
-use crate::{amd, amd_memory_model, amd_output, bitcode, folder, nvidia, simulate};
+use crate::{amd, amd_convention, amd_memory_model, amd_output, bitcode, folder, nvidia, simulate};
 
 /// Something that must hold of each sample of some kind.
 pub struct Check {
@@ -41,6 +41,7 @@ const STANDALONE: &[Standalone] = &[
     ("the AMD instruction table", amd::check_table),
     ("the constant folder", folder::run),
     ("AMD's memory model", amd_memory_model::run),
+    ("AMD's calling convention", amd_convention::run),
 ];
 
 /// Runs the checks whose names contain `only`.

@@ -1,6 +1,7 @@
 //! `cargo xtask`: the checks that need other tools than Rust.
 
 mod amd;
+mod amd_convention;
 mod amd_memory_model;
 mod amd_output;
 mod bitcode;

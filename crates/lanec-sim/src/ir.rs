@@ -107,14 +107,22 @@ impl Ir {
         Ok(text_of(&self.compile_as(Format::Assembly)?).into_owned())
     }
 
+    /// lanec's AMD code.
+    pub fn code_object(&self) -> Result<lanec_amd_isa::object::CodeObject> {
+        amd::read_object(&self.compile_as(Format::Loadable)?).map_err(|error| self.blame(&error))
+    }
+
+    /// The input was fine, so code that does not load is the compiler's fault.
+    fn blame(&self, error: &Error) -> Error {
+        Error::fault(format!("lanec's code for {} does not load: {error}", self.name))
+    }
+
     /// lanec's code, on its simulator.
     pub fn compile(&self) -> Result<Box<dyn Program>> {
-        // The input was fine, so code that does not load is the compiler's fault.
-        let blame = |error: Error| Error::fault(format!("lanec's code for {} does not load: {error}", self.name));
         Ok(if self.is_nvidia() {
-            Box::new(ptx::Module::parse(&self.assembly()?).map_err(blame)?)
+            Box::new(ptx::Module::parse(&self.assembly()?).map_err(|error| self.blame(&error))?)
         } else {
-            Box::new(amd::AmdProgram::new(amd::read_object(&self.compile_as(Format::Loadable)?).map_err(blame)?))
+            Box::new(amd::AmdProgram::new(self.code_object()?))
         })
     }
 }

@@ -122,7 +122,13 @@ impl File {
             return Ok(());
         }
         let ir = ir.with_callers(false)?;
-        let code = ir.compile()?;
+        let code: Box<dyn lanec_sim::Program> = if ir.is_nvidia() {
+            ir.compile()?
+        } else {
+            let object = ir.code_object()?;
+            lanec_sim::hazards::check(&object)?.first().map_or(Ok(()), Err)?;
+            Box::new(lanec_sim::amd::AmdProgram::new(object))
+        };
         self.run(cpu, &ir, Some(&*code))?;
         let report = check::check(&ir.interpreter()?, &*code, 0, |_| true);
         if report.differing() == 0 { Ok(()) } else { Err(report.into()) }

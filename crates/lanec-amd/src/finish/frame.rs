@@ -146,11 +146,24 @@ impl<'a> Frame<'a> {
         let Some(kernel) = self.interface.kernel.as_ref().filter(|kernel| kernel.preloaded_dwords() > 0) else {
             return Vec::new();
         };
-        let load = |dword: u16| Inst {
-            imm: 4 * u32::from(dword),
-            ..machine(Op::SLoadB32, kernel.preloaded.offset(dword), &[kernel.user_sgpr(Field::KERNARG_POINTER)])
-        };
-        (0..kernel.preloaded_dwords()).map(load).chain([waits::for_everything(self.isa)]).collect()
+        let (mut insts, mut dword, count) = (Vec::new(), 0, kernel.preloaded_dwords());
+        while dword < count {
+            let first = kernel.preloaded.offset(dword);
+            let fits = |&(width, _): &(u16, Op)| {
+                dword + width <= count && u16::from(first.number()).is_multiple_of(width.min(4))
+            };
+            let (width, op) = [(8, Op::SLoadB256), (4, Op::SLoadB128), (2, Op::SLoadB64)]
+                .into_iter()
+                .find(fits)
+                .unwrap_or((1, Op::SLoadB32));
+            insts.push(Inst {
+                imm: 4 * u32::from(dword),
+                ..machine(op, first, &[kernel.user_sgpr(Field::KERNARG_POINTER)])
+            });
+            dword += width;
+        }
+        insts.push(waits::for_everything(self.isa));
+        insts
     }
 
     pub fn prologue(&self) -> Vec<Inst> {

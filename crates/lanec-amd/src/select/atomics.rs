@@ -132,9 +132,13 @@ impl Selector<'_> {
             }
             _ => {}
         }
-        // RDNA does not keep one compute unit's stores in order for a later release at a wider scope.
-        let is_rdna = !self.isa.generation.is_cdna();
-        self.wait(if is_rdna && reach == Reach::ComputeUnit { Reach::Group } else { reach }, covered, true, true);
+        self.wait(self.when_releasing(reach), covered, true, true);
+    }
+
+    /// How far the waits of an access that releases must reach. RDNA does not keep one compute unit's accesses in order
+    /// for a later release at a wider scope.
+    fn when_releasing(&self, reach: Reach) -> Reach {
+        if reach == Reach::ComputeUnit && !self.isa.generation.is_cdna() { Reach::Group } else { reach }
     }
 
     fn invalidate(&mut self, reach: Reach) {
@@ -177,7 +181,9 @@ impl Selector<'_> {
             Self::covered(access, space),
         );
         match op {
-            Op::Load if order == Ordering::SequentiallyConsistent => self.wait(reach, covered, true, true),
+            Op::Load if order == Ordering::SequentiallyConsistent => {
+                self.wait(self.when_releasing(reach), covered, true, true)
+            }
             _ if order.releases() => self.release(reach, covered),
             _ => {}
         }
@@ -191,7 +197,7 @@ impl Selector<'_> {
         let is_shared = matches!(space, AddressSpace::SHARED | AddressSpace::GENERIC);
         if order.acquires() && op != Op::Store {
             self.wait(
-                reach,
+                if order.releases() { self.when_releasing(reach) } else { reach },
                 Covered { global: space != AddressSpace::SHARED, shared: is_shared && !access.one_space() },
                 is_load,
                 !is_load,

@@ -1,6 +1,6 @@
 //! Loads and stores.
 
-use lanec_amd_isa::{Form, Format, Op as Isa, Operand};
+use lanec_amd_isa::{Form, Format, Op as Isa};
 use lanec_ir::{Access, AddressSpace, Body, Effects, EntityRef, IntrinsicId, Op, Result, Value};
 use lanec_passes::Context;
 
@@ -227,11 +227,7 @@ impl Selector<'_> {
         let (pointer, loaded) = (self.all_in_scalar(&pointer), self.temps(Bank::Scalar, count));
         let mut inst = self.inst(SCALAR_LOADS[count.ilog2() as usize], Form::Plain);
         (inst.imm, inst.flags) = (offset as u32, Flags::INVARIANT);
-        let no_register = [Dword::Fixed(Operand::NULL)];
-        self.push(
-            inst,
-            [&loaded, &[], &pointer, if self.isa.generation.is_cdna() { &[] } else { &no_register }, &[], &[]],
-        );
+        self.push(inst, [&loaded, &[], &pointer, &[], &[], &[]]);
         loaded
     }
 
