@@ -10,16 +10,23 @@ use crate::peers::{LLC, LLD};
 
 const SOURCE: &str = include_str!("../samples/convention.txt");
 
+/// The kernels with declarations of what they call, and the definitions of that.
+fn halves(source: &str) -> Option<[String; 2]> {
+    let (kernels, callees) = source.split_once("; callees")?;
+    let heads = callees.lines().filter_map(|line| line.strip_prefix("define ")?.strip_suffix('{'));
+    Some([heads.fold(kernels.into(), |text, head| format!("{text}declare {head}\n")), callees.into()])
+}
+
 pub fn run() -> Result<()> {
-    let (kernels, callees) = SOURCE.split_once("; callees").context("the sample has no second half")?;
-    let declarations = callees
-        .lines()
-        .filter_map(|line| Some(format!("declare {}\n", line.strip_prefix("define ")?.strip_suffix('{')?)));
-    let (halves, scratch) =
-        ([kernels.to_owned() + &declarations.collect::<String>(), callees.to_owned()], tempfile::tempdir()?);
+    let scratch = tempfile::tempdir()?;
     let (objects, linked) =
         (["kernels.o", "callees.o"].map(|name| scratch.path().join(name)), scratch.path().join("all.hsaco"));
     for (cpu, own_half) in Cpu::ALL.iter().flat_map(|cpu| [(cpu, 0), (cpu, 1)]) {
+        // Where `s[0:3]` hold the scratch resource, llc passes `inreg` arguments to a declared function in them,
+        // though its own definition expects them from `s16` on.
+        let whole =
+            if own_half == 1 && !cpu.architected_scratch { SOURCE.replace(" inreg", "") } else { SOURCE.into() };
+        let halves = halves(&whole).context("the sample has no second half")?;
         let flags = ["-mtriple=amdgcn-amd-amdhsa", "-filetype=obj", "-mcpu", cpu.name];
         std::fs::write(
             &objects[own_half],
@@ -31,7 +38,7 @@ pub fn run() -> Result<()> {
         LLD.run(|lld| lld.arg("-shared").args(&objects).arg("-o").arg(&linked))?;
 
         let (ir, code) = (
-            Ir::new("convention", SOURCE.into(), &flags)?,
+            Ir::new("convention", whole.into(), &flags)?,
             AmdProgram::new(CodeObject::read(&std::fs::read(&linked)?)?),
         );
         let report = check::check(&ir.interpreter()?, &code, 0, |name| ["narrow", "large"].contains(&name));

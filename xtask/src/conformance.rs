@@ -33,7 +33,7 @@ const CHECKS: &[Check] = &[
 ];
 
 /// The project's own samples, from its root.
-const OWN_SAMPLES: &[&str] = &["examples", "xtask/samples"];
+const OWN_SAMPLES: &[&str] = &["examples", "tests/amd/by_cpu", "xtask/samples"];
 
 /// The checks that bring their own inputs.
 type Standalone = (&'static str, fn() -> Result<()>);

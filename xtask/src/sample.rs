@@ -38,7 +38,9 @@ impl Sample {
     pub fn compile_with(&self, flags: &[&str]) -> Result<Vec<u8>> {
         lanec::compile(
             &self.text,
-            &lanec::Options::from_flags(self.flags().iter().map(String::as_str).chain(flags.iter().copied()))?,
+            &lanec::Options::from_flags(
+                self.flags().iter().map(String::as_str).chain(flags.iter().copied()).chain(["--allow-undefined"]),
+            )?,
         )
         .map_err(|diagnostic| anyhow!(diagnostic.render(&self.path.to_string_lossy(), &self.text)))
     }

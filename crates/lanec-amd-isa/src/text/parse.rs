@@ -11,12 +11,14 @@ pub(super) struct Parsed<'a> {
     pub expression: Option<&'a str>,
 }
 
-/// Splits at commas and spaces that are outside brackets.
+/// Splits at commas and spaces that are outside brackets and quotes.
 fn words(text: &str) -> impl Iterator<Item = &str> + Clone {
-    let mut depth = 0;
+    let (mut depth, mut quoted) = (0, false);
     let separator = move |character: char| {
-        depth += i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
-        depth == 0 && matches!(character, ',' | ' ' | '\t')
+        quoted ^= character == '"';
+        depth += i32::from(!quoted)
+            * (i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']')));
+        depth == 0 && !quoted && matches!(character, ',' | ' ' | '\t')
     };
     text.split(separator).filter(|word| !word.is_empty())
 }

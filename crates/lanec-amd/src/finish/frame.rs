@@ -9,7 +9,7 @@ use lanec_ir::{Result, ensure};
 
 use super::registers::{Span, Touched};
 use super::{Resources, control, machine, waits, with_constant};
-use crate::code::{Code, ItemKind};
+use crate::code::{Code, Item, ItemKind};
 use crate::interface::{FRAME_POINTER, Interface, Kernel, RETURN_ADDRESS, SPARE_PAIR, STACK_ALIGN, STACK_POINTER};
 use crate::mir::{self, PinnedKind, Place};
 
@@ -74,6 +74,18 @@ impl<'a> Frame<'a> {
         };
         for pinned in function.pinned.iter().filter(|pinned| matches!(pinned.kind, PinnedKind::InlineAsm(_))) {
             pinned.clobbers.iter().for_each(|&(first, count)| frame.count(first.offset(count - 1)));
+        }
+        // gfx90a misreads the amount of a 64-bit shift from the last VGPR of a block of eight, unless the next is allocated.
+        if function.isa.generation == Generation::Gfx90a
+            && (8..256).contains(&code.vectors)
+            && code.vectors.is_multiple_of(8)
+        {
+            let last = Operand::vgpr(code.vectors as u8 - 1);
+            let shifts_by_it = |item: &Item| matches!(item.kind, ItemKind::Machine(inst) if inst[Slot::Src0] == last && matches!(inst.op, Op::VLshlrevB64 | Op::VLshrrevB64 | Op::VAshrrevI64));
+            frame.resources.vectors = frame
+                .resources
+                .vectors
+                .max(code.vectors + u16::from(code.blocks.iter().flat_map(|block| &block.items).any(shifts_by_it)));
         }
         if interface.kernel.is_none() {
             frame.choose_saves(function, code)?;

@@ -34,8 +34,8 @@ pub(crate) const FRAME_POINTER: Operand = Operand::sgpr(33);
 /// Two SGPRs that no caller expects to be kept and nothing is allocated to, for long branches and large frames.
 pub(crate) const SPARE_PAIR: Operand = Operand::sgpr(94);
 pub(crate) const STACK_ALIGN: u32 = 16;
-/// A function that calls needs some of the registers that calls keep, which start at `v40`.
-const FEWEST_CALLER_VGPRS: u16 = 48;
+/// The fewest SGPRs and VGPRs for a function that calls or is called: those of the arguments, and some that calls keep.
+const FEWEST_WITH_CALLS: (u16, u16) = (44, 48);
 
 pub(crate) struct Interface<'a> {
     pub target: TargetId,
@@ -71,9 +71,10 @@ impl<'a> Interface<'a> {
         reserved.extend((moves || kernel.is_none()).then_some((STACK_POINTER, 2)));
         let (scalars, vectors) = occupancy.budget(function);
         let within = |budget: u16, most: Option<u16>| budget.min(most.unwrap_or(budget));
+        let fewest = if facts.has_calls() || kernel.is_none() { FEWEST_WITH_CALLS } else { (0, 0) };
         let limits = Limits {
-            scalars: within(scalars, options.max_sgprs),
-            vectors: within(vectors, options.max_vgprs).max(if facts.has_calls() { FEWEST_CALLER_VGPRS } else { 0 }),
+            scalars: within(scalars, options.max_sgprs).max(fewest.0),
+            vectors: within(vectors, options.max_vgprs).max(fewest.1),
             free_vectors: within(occupancy.free_vectors(), options.max_vgprs),
             reserved,
             callee_saved: if kernel.is_some() { Vec::new() } else { callee_saved(machine).collect() },

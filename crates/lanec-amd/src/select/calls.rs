@@ -1,6 +1,6 @@
 //! Calls, and the start and the end of a function that is not a kernel.
 
-use lanec_amd_isa::{Generation, Op as Isa, Operand, Waits};
+use lanec_amd_isa::{Generation, Op as Isa, Operand};
 use lanec_ir::*;
 use lanec_passes::abi::{self, Chunk};
 
@@ -12,7 +12,7 @@ use crate::mir::{Flags, PinnedKind, Place};
 
 /// The messages with which gfx11 asks for its queue's doorbell and interrupts the host, the doorbell's bits, and the
 /// bit that reports an aborted wave.
-const GET_DOORBELL: u8 = 128;
+const GET_DOORBELL: u32 = 128;
 const INTERRUPT: u32 = 1;
 const DOORBELL_MASK: u32 = 0x3ff;
 const WAVE_ABORTED: u32 = 0x400;
@@ -200,15 +200,7 @@ impl Selector<'_> {
         if self.isa.generation != Generation::Gfx11 {
             return;
         }
-        let (mut inst, doorbell) =
-            (self.inst(Isa::SSendmsgRtnB32, lanec_amd_isa::Form::Plain), self.temps(crate::mir::Bank::Scalar, 1));
-        inst.flags = Flags::HAS_EFFECTS | Flags::ORDERS_MEMORY;
-        self.push(inst, [&doorbell, &[], &[Dword::Fixed(Operand::sgpr(GET_DOORBELL))], &[], &[], &[]]);
-        self.control(
-            Isa::SWaitcnt,
-            Waits { lgkm: 0, ..Waits::none(self.isa.generation) }.encode(self.isa.generation),
-            Flags::ORDERS_MEMORY,
-        );
+        let doorbell = self.ask(GET_DOORBELL, 1);
         let doorbell = self.s(Isa::SAndB32, &[doorbell[0], Dword::Constant(DOORBELL_MASK)]);
         self.set_register(Operand::M0, Isa::SOrB32, &[doorbell, Dword::Constant(WAVE_ABORTED)]);
         self.control(Isa::SSendmsg, INTERRUPT, Flags::ORDERS_MEMORY);

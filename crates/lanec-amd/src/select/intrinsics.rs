@@ -73,6 +73,13 @@ const TABLE: &[(&str, Lowering)] = {
         ("fdot2", Vector("v_dot2_f32_f16")), ("sdot2", Vector("v_dot2_i32_i16")), ("udot2", Vector("v_dot2_u32_u16")),
         ("sdot4", Vector("v_dot4_i32_i8")), ("udot4", Vector("v_dot4_u32_u8")),
         ("sdot8", Vector("v_dot8_i32_i4")), ("udot8", Vector("v_dot8_u32_u4")),
+        ("fdot2.f16.f16", Vector("v_dot2_f16_f16")), ("fdot2.f32.bf16", Vector("v_dot2_f32_bf16")),
+        ("cubeid", Vector("v_cubeid_f32")), ("cubesc", Vector("v_cubesc_f32")), ("cubetc", Vector("v_cubetc_f32")),
+        ("cubema", Vector("v_cubema_f32")), ("fmad.ftz", Typed("v_mad")), ("cvt.off.f32.i4", Vector("v_cvt_off_f32_i4")),
+        ("s.incperflevel", Control(Isa::SIncperflevel)), ("s.decperflevel", Control(Isa::SDecperflevel)),
+        ("s.dcache.wb", Control(Isa::SDcacheWb)), ("s.dcache.wb.vol", Control(Isa::SDcacheWbVol)),
+        ("s.dcache.inv.vol", Control(Isa::SDcacheInvVol)), ("buffer.wbinvl1", Control(Isa::BufferWbinvl1)),
+        ("buffer.wbinvl1.vol", Control(Isa::BufferWbinvl1Vol)), ("unreachable", Nothing),
         ("s.barrier", Control(Isa::SBarrier)), ("s.sleep", Control(Isa::SSleep)), ("s.nop", Control(Isa::SNop)),
         ("s.setprio", Control(Isa::SSetprio)), ("s.waitcnt", Control(Isa::SWaitcnt)), ("s.sethalt", Control(Isa::SSethalt)),
         ("s.sendmsg", Control(Isa::SSendmsg)), ("s.sendmsghalt", Control(Isa::SSendmsghalt)),
@@ -104,6 +111,7 @@ pub(super) fn spread(intrinsic: &Intrinsic) -> Spread {
     let name = intrinsic.name.strip_prefix("amdgcn.").unwrap_or_default();
     match name {
         "readfirstlane" | "readlane" | "ballot" | "icmp" | "fcmp" => Spread::Uniform,
+        "inverse.ballot" => Spread::Divergent,
         _ if name.starts_with("s.") => Spread::Uniform,
         _ if name.starts_with("workitem.id") || name.starts_with("mbcnt") || intrinsic.effects != Effects::empty() => {
             Spread::Divergent
@@ -151,19 +159,21 @@ impl Selector<'_> {
             .iter()
             .find(|row| row.0 == name)
             .map(|row| row.1)
+            // gfx11 has these only with a sign for each operand.
+            .filter(|_| !matches!(name, "sdot4" | "sdot8") || self.isa.generation < lanec_amd_isa::Generation::Gfx11)
             .or_else(|| buffer(name))
             .or_else(matrix)
             .unwrap_or(Lowering::Input)
     }
 
-    fn immediate(&self, value: Value) -> Result<u32> {
+    pub fn immediate(&self, value: Value) -> Result<u32> {
         self.body
             .as_constant(value)
             .map(|bits| bits as u32)
             .ok_or_else(|| Error::new("an operand of this intrinsic must be a constant"))
     }
 
-    fn instruction_named(&self, spelling: &str) -> Result<Isa> {
+    pub fn instruction_named(&self, spelling: &str) -> Result<Isa> {
         Isa::from_spelling(self.isa.generation, spelling)
             .ok_or_else(|| Error::new(format!("{} has no `{spelling}`", self.machine.cpu.name)))
     }
@@ -185,6 +195,7 @@ impl Selector<'_> {
             }
             (Lowering::Matrix(op), _) => self.matrix(op, value)?.ok_or_else(wrong)?,
             (Lowering::Control(op), _) => {
+                self.instruction_named(op.name())?;
                 if let &[_, message] = args {
                     let word = self.get(message);
                     let (mut inst, [word, _]) = self.scalar_operands(Isa::SMovB32, &[&word]);
@@ -262,10 +273,12 @@ impl Selector<'_> {
             (Lowering::Input, _) if name == "amdgcn.wavefrontsize" => {
                 Dwords::from_slice(&[Dword::Constant(self.isa.lanes() as u32)])
             }
-            (Lowering::Input, _) => match self.input(name) {
-                Some(dwords) => dwords,
-                None => bail!("the intrinsic `llvm.{name}` is not supported on {}", self.machine.cpu.name),
-            },
+            (Lowering::Input, _) => {
+                match self.input(name).map_or_else(|| self.special_intrinsic(name, value), |dwords| Ok(Some(dwords)))? {
+                    Some(dwords) => dwords,
+                    None => bail!("the intrinsic `llvm.{name}` is not supported on {}", self.machine.cpu.name),
+                }
+            }
             _ => return Err(wrong()),
         };
         if dwords.len() != self.result_dwords(value) {
@@ -316,7 +329,7 @@ impl Selector<'_> {
     }
 
     /// An instruction whose result starts from `old`, if that is defined.
-    fn tied(&mut self, mut inst: mir::Inst, sources: [&[Dword]; 3], old: Dword) -> Dword {
+    pub fn tied(&mut self, mut inst: mir::Inst, sources: [&[Dword]; 3], old: Dword) -> Dword {
         let (result, old) = (self.temps(Bank::Vector, 1), [self.in_vector(old)]);
         inst.flags.set(Flags::TIED, old[0] != Dword::Undefined);
         self.push(

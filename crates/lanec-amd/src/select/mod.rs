@@ -20,6 +20,7 @@ mod integer;
 mod intrinsics;
 mod math;
 mod memory;
+mod special;
 mod stack;
 mod values;
 mod wide;
