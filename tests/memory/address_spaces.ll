@@ -35,3 +35,17 @@ define ptx_kernel void @either_space(ptr %global, i1 %is_shared) {
   store i32 %x, ptr %global
   ret void
 }
+
+; Without its constant, the address lies before the first byte of shared memory.
+; run: @index_counts_down([i32 0, 0] -> [7, 0], true, 1)
+; run: @index_counts_down([i32 5, 6] -> [5, 6], false, 1)
+define ptx_kernel void @index_counts_down(ptr %global, i1 %is_shared, i32 %i) {
+  %shared = addrspacecast ptr addrspace(3) @tile to ptr
+  store i32 7, ptr %shared
+  %p = select i1 %is_shared, ptr %shared, ptr %global
+  %back = sub nsw i32 1, %i
+  %at = getelementptr inbounds i32, ptr %p, i32 %back
+  %x = load i32, ptr %at
+  store i32 %x, ptr %global
+  ret void
+}

@@ -214,6 +214,10 @@ impl KnownBits {
             Op::LeadingZeros | Op::TrailingZeros | Op::PopCount => Self::below(bits, a.bits.ilog2() + 1),
             Op::Bounded => a.both(Self::below(bits, inst.imm)),
             Op::Bitcast | Op::Freeze => a,
+            // On AMD, null becomes all ones in a 32-bit space.
+            Op::AddrSpaceCast if bits < a.bits.into() && types.layout().vendor() == crate::Vendor::Amd => {
+                Self::unknown(bits)
+            }
             // The windows of the generic space start on boundaries far coarser than any access.
             Op::AddrSpaceCast => Self::new(bits, low_mask(a.trailing_zeros().min(8)), 0, 1),
             Op::ZExt => a.zero_extended(bits),

@@ -30,6 +30,9 @@ impl Address {
 /// The null pointer of LDS and of scratch, where address 0 is in use.
 const SEGMENT_NULL: Dword = Dword::Constant(u32::MAX);
 
+/// How many offsets of a pointer are looked through.
+const LONGEST_CHAIN: usize = 8;
+
 impl Selector<'_> {
     /// A pointer as a base and a constant.
     pub fn split_offset(&self, pointer: Value) -> (Value, i64) {
@@ -68,7 +71,9 @@ impl Selector<'_> {
         Ok(match self.body.ty(pointer).address_space() {
             AddressSpace::GLOBAL | AddressSpace::CONSTANT | AddressSpace::PARAM => self.global_address(base, offset),
             AddressSpace::GENERIC => {
-                let (dwords, offset) = self.within_reach(dwords, offset, 0..self.segment_reach().end);
+                // The register alone decides which memory is meant, so it must not lie below the start of a window.
+                let reach = if self.may_step_back(base) { 0..1 } else { 0..self.segment_reach().end };
+                let (dwords, offset) = self.within_reach(dwords, offset, reach);
                 Address::new(Format::Flat, self.all_in_vector(&dwords), offset)
             }
             AddressSpace::SHARED => {
@@ -151,6 +156,18 @@ impl Selector<'_> {
             modifiers: with_modifier(0, Modifier::OFFEN, vector.len() as u32),
             ..Address::new(Format::Buffer, vector, offset)
         }
+    }
+
+    /// Whether a pointer may lie before its object, now that the constant part of its offset is added last.
+    fn may_step_back(&self, mut pointer: Value) -> bool {
+        for _ in 0..LONGEST_CHAIN {
+            match self.body.matches(pointer, Op::PtrAdd) {
+                None => return false,
+                Some([start, step]) if self.known[step.index()].is_non_negative() => pointer = start,
+                Some(_) => break,
+            }
+        }
+        true
     }
 
     /// Whether a pointer is a stack object plus something that is not negative.
