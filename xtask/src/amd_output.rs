@@ -103,6 +103,26 @@ fn without_resources(kernel: &Kernel) -> (String, KernelMetadata) {
     (format!("{:02x?}", descriptor.0), metadata)
 }
 
+/// llc's kernel without two things that it asks for only on account of its own code.
+fn without_extras(theirs: &Kernel, ours: &Kernel) -> Kernel {
+    let (mut descriptor, is_padded) =
+        (theirs.descriptor, theirs.descriptor.get(Field::USER_SGPRS) > theirs.descriptor.requested_user_sgprs());
+    // It counts the padding between preloaded arguments twice, and so preloads past the last.
+    let explicit = theirs.metadata.arguments.iter().filter(|argument| !argument.is_hidden());
+    let dwords = explicit.map(|argument| (argument.offset + argument.size).div_ceil(4)).max().unwrap_or(0);
+    descriptor.set(Field::PRELOAD_LENGTH, descriptor.get(Field::PRELOAD_LENGTH).min(dwords.into()));
+    // It moves stack objects to LDS, and needs the group's size and all three ids to find each lane's.
+    if theirs.metadata.lds_bytes > ours.metadata.lds_bytes {
+        [Field::DISPATCH_POINTER, Field::WORKITEM_IDS]
+            .into_iter()
+            .for_each(|field| descriptor.set(field, ours.descriptor.get(field)));
+    }
+    if !is_padded {
+        descriptor.set(Field::USER_SGPRS, descriptor.requested_user_sgprs());
+    }
+    Kernel { descriptor, metadata: theirs.metadata.clone(), entry: theirs.entry }
+}
+
 fn interface(sample: &Sample, scratch: &Path) -> Result<()> {
     let Ok(object) =
         LLC.run(|llc| llc.args(["-O3", "-filetype=obj"]).args(sample.flags()).arg(&sample.path).args(["-o", "-"]))
@@ -118,7 +138,8 @@ fn interface(sample: &Sample, scratch: &Path) -> Result<()> {
     );
     for kernel in &theirs.kernels {
         let own = ours.kernel(&kernel.metadata.name).context("a kernel is missing")?;
-        let [own, other] = [own, kernel].map(|kernel| format!("{:#?}", without_resources(kernel)));
+        let [own, other] =
+            [own, &without_extras(kernel, own)].map(|kernel| format!("{:#?}", without_resources(kernel)));
         if let Some((own, other)) = own.lines().zip(other.lines()).find(|(own, other)| own != other) {
             bail!("`{}` has\n{own}\nwhere llc has\n{other}", kernel.metadata.name);
         }

@@ -16,12 +16,12 @@ use crate::{allocate, schedule, select, structure};
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub target: TargetId,
-    /// The wave size on RDNA, for functions that state none.
+    /// The wave size on RDNA. For this and the next two, `None` leaves it to each function's features.
     pub wave64: Option<bool>,
     /// RDNA: whether a work-group stays on one compute unit.
-    pub cu_mode: bool,
+    pub cu_mode: Option<bool>,
     /// CDNA: whether a work-group may span several compute units.
-    pub split_groups: bool,
+    pub split_groups: Option<bool>,
     /// 5 or 6. A module's own flag comes first, and the default is 6.
     pub code_object_version: Option<u8>,
     pub format: Format,

@@ -84,8 +84,8 @@ fn amd(input: &[u8], triple: &str, options: &Options) -> Result<lanec_amd::Optio
             .ok_or_else(|| with_list(format!("`{name}` is not an AMD cpu that lanec compiles for")))?,
         allows_undefined: options.allows_undefined,
         wave64: None,
-        cu_mode: false,
-        split_groups: false,
+        cu_mode: None,
+        split_groups: None,
         code_object_version: options.code_object_version,
         format: match options.format {
             Format::Assembly => lanec_amd::Format::Assembly,
@@ -105,8 +105,8 @@ fn amd(input: &[u8], triple: &str, options: &Options) -> Result<lanec_amd::Optio
         match name {
             "wavefrontsize32" if is_on && cpu.generation.is_cdna() => bail!("{} has only waves of 64 lanes", cpu.name),
             "wavefrontsize32" | "wavefrontsize64" if is_on => chosen.wave64 = Some(name == "wavefrontsize64"),
-            "cumode" => chosen.cu_mode = is_on,
-            "tgsplit" => chosen.split_groups = is_on,
+            "cumode" => chosen.cu_mode = Some(is_on),
+            "tgsplit" => chosen.split_groups = Some(is_on),
             "xnack" | "sramecc" if !cpu.xnack_and_sramecc => ensure!(!is_on, "{} has no `{name}`", cpu.name),
             "xnack" => chosen.target.xnack = Some(is_on),
             "sramecc" => chosen.target.sramecc = Some(is_on),

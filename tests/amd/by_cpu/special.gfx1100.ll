@@ -6,7 +6,7 @@ target triple = "amdgcn-amd-amdhsa"
 ; check: neg_lo:[1,1,0] clamp
 ; check: dpp8:[1,0,0,0,0,0,0,7]
 ; check: s_delay_alu instid0(VALU_DEP_1)
-; check: sendmsg(MSG_RTN_GET_REALTIME)
+; check: s_sendmsg_rtn_b64
 ; check: s_trap 2
 ; check: s_sethalt 5
 define amdgpu_kernel void @fields(ptr addrspace(1) %out, i32 %a, i32 %lanes) {

@@ -25,15 +25,17 @@ define amdgpu_kernel void @fields(ptr addrspace(1) %out, i32 %packed) !dbg !3 {
 }
 
 ; check: s_memtime
-; check: hwreg(HW_REG_MODE, 0, 4)
+; check: s_setreg_b32 hwreg(1, 0, 4)
 ; check: global_load_lds_dword
+; check: offen offset:8 lds
 ; check: ds_append
-define amdgpu_kernel void @state(ptr addrspace(1) %out, ptr addrspace(3) %tile) {
+define amdgpu_kernel void @state(ptr addrspace(1) %out, ptr addrspace(3) %tile, ptr addrspace(8) %buffer) {
   %time = call i64 @llvm.readcyclecounter()
   store volatile i64 %time, ptr addrspace(1) %out
   %mode = call i32 @llvm.amdgcn.s.getreg(i32 6145)
   call void @llvm.amdgcn.s.setreg(i32 6145, i32 %mode)
   call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %out, ptr addrspace(3) %tile, i32 4, i32 16, i32 0)
+  call void @llvm.amdgcn.raw.ptr.buffer.load.lds(ptr addrspace(8) %buffer, ptr addrspace(3) %tile, i32 4, i32 %mode, i32 0, i32 8, i32 0)
   %next = call i32 @llvm.amdgcn.ds.append.p3(ptr addrspace(3) %tile, i1 false)
   store volatile i32 %next, ptr addrspace(1) %out
   ret void

@@ -195,6 +195,11 @@ impl Forward for Inserter {
                         ..stated
                     };
                     self.wait(waits, line.location, out);
+                    if is_soft && stated.lgkm == 0 {
+                        // A wait of the memory model for LDS must cover the loads that write it too.
+                        let loads = self.counters[VECTOR].count_for(std::iter::once(LDS));
+                        self.wait(self.waits_of([loads, None]), line.location, out);
+                    }
                     continue;
                 }
                 Op::SWaitcntVscnt if is_soft && !self.has_stores => continue,

@@ -39,17 +39,20 @@ pub(super) fn denormal_mode(function: &Function, attributes: &[&str]) -> [bool; 
 /// Functions that call each other must agree on the wave size, so one that states none follows the first that does.
 pub(crate) fn machine(module: &Module, options: &Options) -> impl Fn(&Function) -> Machine + use<> {
     let (cpu, options) = (options.target.cpu, *options);
-    let usual = options.wave64.or_else(|| module.functions().find_map(|(_, function)| wave64(function)));
+    let usual = module.functions().find_map(|(_, function)| wave64(function));
     move |function| {
         let is_cdna = cpu.generation.is_cdna();
         let splits_groups = match is_cdna {
-            true => feature(function, "tgsplit").unwrap_or(options.split_groups),
-            false => !feature(function, "cumode").unwrap_or(options.cu_mode),
+            true => options.split_groups.or_else(|| feature(function, "tgsplit")) == Some(true),
+            false => options.cu_mode.or_else(|| feature(function, "cumode")) != Some(true),
         };
         let stated = denormal_mode(function, &["denormal-fp-math-f32", "denormal-fp-math"]);
         Machine {
             cpu,
-            isa: Isa { wave64: is_cdna || wave64(function).or(usual) == Some(true), ..cpu.isa() },
+            isa: Isa {
+                wave64: is_cdna || options.wave64.or_else(|| wave64(function)).or(usual) == Some(true),
+                ..cpu.isa()
+            },
             flushes: options.flush_f32.unwrap_or(stated == [true; 2]),
             splits_groups,
         }

@@ -83,7 +83,10 @@ impl Kernel {
         descriptor
             .set(Field::PRELOAD_LENGTH, ends.take_while(|end| preloaded + end <= MOST_USER_SGPRS).last().unwrap_or(0));
 
-        let has_group = Inputs::GROUPS.map(|group| inputs.contains(group));
+        // Without clusters, a group's id is its cluster's too.
+        let clusters = ["amdgpu-no-cluster-id-x", "amdgpu-no-cluster-id-y", "amdgpu-no-cluster-id-z"];
+        let has_group =
+            [0, 1, 2].map(|axis| inputs.contains(Inputs::GROUPS[axis]) || function.attribute(clusters[axis]).is_none());
         let mut next = descriptor.requested_user_sgprs();
         if isa.generation == Generation::Gfx11 && !isa.wave64 {
             // gfx1100 sets no SGPR right unless it is asked for 16.

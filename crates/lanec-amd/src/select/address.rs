@@ -178,7 +178,7 @@ impl Selector<'_> {
     }
 
     /// The upper half of the generic addresses of LDS or of scratch.
-    fn aperture(&mut self, space: AddressSpace) -> Dword {
+    pub fn aperture(&mut self, space: AddressSpace) -> Dword {
         let base = if space == AddressSpace::SHARED { Operand::SHARED_BASE } else { Operand::PRIVATE_BASE };
         self.salu(Isa::SMovB64, &[&[Dword::Fixed(base)]])[1]
     }

@@ -220,6 +220,13 @@ impl Selector<'_> {
 
     /// Loads 1, 2, 4, 8 or 16 dwords of unchanging memory from a uniform address.
     pub fn scalar_load(&mut self, pointer: Dwords, offset: i64, count: usize) -> Dwords {
+        if count > 4 && 3 * count > self.interface.limits.scalars.into() {
+            // So few SGPRs may have no such run free.
+            return [0, 2 * count as i64]
+                .into_iter()
+                .flat_map(|half| self.scalar_load(pointer.clone(), offset + half, count / 2))
+                .collect();
+        }
         let pointer =
             pointer.iter().map(|&dword| if self.is_vector(dword) { self.in_scalar(dword) } else { dword }).collect();
         // The hardware drops the low two bits of base and offset apart.

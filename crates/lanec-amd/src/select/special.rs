@@ -128,23 +128,42 @@ impl Selector<'_> {
             ("global.load.lds" | "load.to.lds", &[from, to, size, offset, policy])
                 if self.body.ty(from).address_space() == AddressSpace::GLOBAL =>
             {
-                let suffix = match self.immediate(size)? {
-                    1 => "ubyte",
-                    2 => "ushort",
-                    4 => "dword",
-                    bytes => bail!("{} cannot load {bytes} bytes straight into LDS", self.machine.cpu.name),
+                let address = Address::new(Format::Global, self.vector_operand(from), 0);
+                self.load_into_lds("global_load_lds", address, [to, size, offset, policy])?
+            }
+            (
+                "raw.buffer.load.lds" | "raw.ptr.buffer.load.lds",
+                &[ref resource @ .., to, size, per_lane, scalar, offset, policy],
+            ) if !has_messages => {
+                let is_divergent =
+                    resource.iter().chain([&scalar]).any(|&arg| self.plan.is_divergent_in(arg, self.block));
+                ensure!(!is_divergent, "a buffer load into LDS needs one resource and one scalar offset for all lanes");
+                let (resource, scalar) = (self.gather(resource), self.get(scalar));
+                let address = Address {
+                    base: self.all_in_scalar(&resource),
+                    scalar_offset: self.all_in_scalar(&scalar),
+                    modifiers: with_modifier(with_modifier(0, Modifier::OFFEN, 1), Modifier::LDS, 1),
+                    ..Address::new(Format::Buffer, self.vector_operand(per_lane), 0)
                 };
-                // The offset applies to both addresses.
-                let (op, offset) =
-                    (self.instruction_named(&format!("global_load_lds_{suffix}"))?, self.immediate(offset)? as i32);
-                ensure!((-4096..4096).contains(&offset), "the offset {offset} is out of range");
-                let (mut address, policy) =
-                    (Address::new(Format::Global, self.vector_operand(from), offset.into()), self.immediate(policy)?);
-                let bits = [(Modifier::GLC, 1), (Modifier::SLC, 2), (Modifier::SCC, 16)];
-                address.modifiers =
-                    bits.into_iter().fold(0, |all, (bit, mask)| with_modifier(all, bit, (policy & mask != 0).into()));
-                self.set_m0(to);
-                self.access(op, &address, &[], 0, VOLATILE)
+                self.load_into_lds("buffer_load", address, [to, size, offset, policy])?
+            }
+            ("addrspacecast.nonnull", &[pointer]) => {
+                let mut dwords = self.get(pointer);
+                dwords.extend((dwords.len() == 1).then(|| self.aperture(self.body.ty(pointer).address_space())));
+                dwords
+            }
+            ("fdiv.fast", &[dividend, divisor]) if self.body.ty(value) == Type::F32 => {
+                // The reciprocal of a huge divisor would be flushed, so both are scaled down.
+                let (dividend, divisor) = (self.word(dividend), self.word(divisor));
+                let is_huge = self.valu(
+                    Isa::VCmpGtF32,
+                    &mut [Source { absolute: true, ..divisor.into() }, float(2f32.powi(96)).into()],
+                );
+                let scale = self.choose(&is_huge, float(2f32.powi(-32)), float(1.0));
+                let scaled = self.v(Isa::VMulF32, &[divisor, scale]);
+                let reciprocal = self.v(Isa::VRcpF32, &[scaled]);
+                let quotient = self.v(Isa::VMulF32, &[dividend, reciprocal]);
+                one(self.v(Isa::VMulF32, &[scale, quotient]))
             }
             _ => return Ok(None),
         };
@@ -153,6 +172,39 @@ impl Selector<'_> {
             dwords.resize(self.result_dwords(value), ZERO);
         }
         Ok(Some(dwords))
+    }
+
+    /// Each lane's data goes to its own dword from `to` on. The offset applies to both addresses.
+    fn load_into_lds(
+        &mut self,
+        stem: &str,
+        mut address: Address,
+        [to, size, offset, policy]: [Value; 4],
+    ) -> Result<Dwords> {
+        let suffix = match self.immediate(size)? {
+            1 => "ubyte",
+            2 => "ushort",
+            4 => "dword",
+            bytes => bail!("{} cannot load {bytes} bytes straight into LDS", self.machine.cpu.name),
+        };
+        let (op, policy, generation) =
+            (self.instruction_named(&format!("{stem}_{suffix}"))?, self.immediate(policy)?, self.isa.generation);
+        address.offset = self.immediate(offset)? as i32;
+        ensure!((0..4096).contains(&address.offset), "the offset {} is out of range", address.offset);
+        let bits = [
+            (Modifier::GLC, 1),
+            (Modifier::SLC, 2),
+            if generation == Generation::Gfx942 {
+                (Modifier::SCC, 16)
+            } else {
+                (Modifier::DLC, 4 * u32::from(!generation.is_cdna()))
+            },
+        ];
+        address.modifiers = bits
+            .into_iter()
+            .fold(address.modifiers, |all, (bit, mask)| with_modifier(all, bit, (policy & mask != 0).into()));
+        self.set_m0(to);
+        Ok(self.access(op, &address, &[], 0, VOLATILE))
     }
 
     fn vector_operand(&mut self, value: Value) -> Dwords {
