@@ -66,11 +66,19 @@ fn compile(inputs: Inputs, options: &Options) -> Result<Vec<u8>> {
     lanec::compile_traced(inputs, options, &mut Trace::default()).map_err(|error| anyhow!("{error}"))
 }
 
-fn check(&(name, host, [low, high], errors): &Row, is_double: bool, libraries: &[&[u8]], options: &Options) -> Result<()> {
-    let (ty, bits, is_amd) = (if is_double { "double" } else { "float" }, 32 << u32::from(is_double), options.format == Format::Loadable);
+fn check(
+    &(name, host, [low, high], errors): &Row,
+    is_double: bool,
+    libraries: &[&[u8]],
+    options: &Options,
+) -> Result<()> {
+    let (ty, bits, is_amd) =
+        (if is_double { "double" } else { "float" }, 32 << u32::from(is_double), options.format == Format::Loadable);
     let (convention, group, callee) = match is_amd {
         true => ("amdgpu_kernel", "amdgcn.workgroup.id.x", format!("__ocml_{name}_f{bits}")),
-        false => ("ptx_kernel", "nvvm.read.ptx.sreg.ctaid.x", format!("__nv_{name}{}", if is_double { "" } else { "f" })),
+        false => {
+            ("ptx_kernel", "nvvm.read.ptx.sreg.ctaid.x", format!("__nv_{name}{}", if is_double { "" } else { "f" }))
+        }
     };
     let kernel = format!(
         "declare {ty} @{callee}({ty})
@@ -91,7 +99,8 @@ fn check(&(name, host, [low, high], errors): &Row, is_double: bool, libraries: &
 
     let encode = |x: f64| if is_double { x.to_bits() } else { (x as f32).to_bits().into() };
     let decode = |cell: u64| if is_double { f64::from_bits(cell) } else { f32::from_bits(cell as u32).into() };
-    let operands: Vec<u64> = (1..=SAMPLES).map(|seed| encode(low + (high - low) * (scramble(seed) as f64 / u64::MAX as f64))).collect();
+    let operands: Vec<u64> =
+        (1..=SAMPLES).map(|seed| encode(low + (high - low) * (scramble(seed) as f64 / u64::MAX as f64))).collect();
     let mut memory = Memory::bounded(64);
     let address = memory.allocate("cells", operands.iter().flat_map(|cell| cell.to_le_bytes()).collect(), true);
     let launch = Launch { grid: [SAMPLES as u32, 1, 1], ..Launch::new("map", 1, vec![address.to_le_bytes().into()]) };

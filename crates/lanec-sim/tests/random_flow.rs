@@ -17,6 +17,8 @@ struct Generator {
     values: usize,
     variables: Vec<&'static str>,
     space: &'static str,
+    /// How many more counted loops may be nested here.
+    loops_left: usize,
 }
 
 impl Generator {
@@ -65,7 +67,66 @@ impl Generator {
         self.value(&format!("icmp {predicate} {ty} {x}, {y}"))
     }
 
+    /// A loop of a few rounds, tested first or last, perhaps with a hint and a second way out.
+    fn counted_loop(&mut self) {
+        self.loops_left -= 1;
+        let (counter, id) = (format!("{} %counter{}", self.space, self.loops_left), self.value("add i32 0, 0"));
+        let (label, start, step) = (&id[1..], self.below(9) as i32 - 2, [1, 1, 2, -1][self.below(4)]);
+        let (limit, tests_first) = (start + step * (1 + self.below(8) as i32), self.below(2) == 0);
+        let predicate = if self.below(2) == 0 { "ne" } else { ["sgt", "slt"][usize::from(step > 0)] };
+        let hint = [
+            "",
+            "",
+            ", !llvm.loop !{!{!\"llvm.loop.unroll.count\", i32 3}}",
+            ", !llvm.loop !{!{!\"llvm.loop.unroll.full\"}}",
+        ][self.below(4)];
+        self.line(&format!("store i32 {start}, {counter}\n  br label {id}.head\n{label}.head:"));
+        let round = self.value(&format!("load i32, {counter}"));
+        if tests_first {
+            let more = self.value(&format!("icmp {predicate} i32 {round}, {limit}"));
+            self.line(&format!("br i1 {more}, label {id}.body, label {id}.end\n{label}.body:"));
+        }
+        let target = self.below(self.variables.len());
+        let seen = self.convert(round.clone(), "i32", self.variables[target]);
+        self.write(target, &seen);
+        (0..self.below(4)).for_each(|_| self.statement());
+        if self.below(3) == 0 {
+            let leaves = self.condition(false);
+            self.line(&format!("br i1 {leaves}, label {id}.end, label {id}.rest\n{label}.rest:"));
+        }
+        let next = self.value(&format!("add i32 {round}, {step}"));
+        self.line(&format!("store i32 {next}, {counter}"));
+        let more = self.value(&format!("icmp {predicate} i32 {next}, {limit}"));
+        let branch = if tests_first {
+            format!("label {id}.head")
+        } else {
+            format!("i1 {more}, label {id}.head, label {id}.end")
+        };
+        self.line(&format!("br {branch}{hint}\n{label}.end:"));
+        self.loops_left += 1;
+    }
+
+    /// Stores or loads one byte of the thread's own word, at a constant or a run-time place.
+    fn byte_access(&mut self) {
+        let (place, variable) = (self.operand("i64", false), self.variables.len() - 1);
+        let place = self.value(&format!("and i64 {place}, 7"));
+        let byte = self.value(&format!("getelementptr i8, ptr addrspace(1) %own, i64 {place}"));
+        if self.below(2) == 0 {
+            let stored = self.operand("i8", false);
+            self.line(&format!("store i8 {stored}, ptr addrspace(1) {byte}"));
+        } else {
+            let loaded = self.value(&format!("load i8, ptr addrspace(1) {byte}"));
+            let loaded = self.convert(loaded, "i8", self.variables[variable]);
+            self.write(variable, &loaded);
+        }
+    }
+
     fn statement(&mut self) {
+        match if self.loops_left > 0 { self.below(8) } else { usize::MAX } {
+            0 => return self.counted_loop(),
+            1 => return self.byte_access(),
+            _ => {}
+        }
         let target = self.below(self.variables.len());
         let (ty, is_uniform) = (self.variables[target], target < self.variables.len() / 2);
         let (x, y) = (self.operand(ty, is_uniform), self.operand(ty, is_uniform));
@@ -127,14 +188,20 @@ impl Generator {
     }
 }
 
-fn program(seed: u64, is_amd: bool) -> String {
+fn program(seed: u64, is_amd: bool, loops_left: usize) -> String {
     let (convention, thread, space, stack) = match is_amd {
         true => ("amdgpu_kernel", "amdgcn.workitem.id.x", "ptr addrspace(5)", ", addrspace(5)"),
         false => ("ptx_kernel", "nvvm.read.ptx.sreg.tid.x", "ptr", ""),
     };
     let text = format!("define {convention} void @kernel(ptr addrspace(1) noalias %out, i64 %seed) {{\n");
-    let mut g =
-        Generator { state: seed.wrapping_mul(0x9E37_79B9_7F4A_7C15), text, values: 0, variables: Vec::new(), space };
+    let mut g = Generator {
+        state: seed.wrapping_mul(0x9E37_79B9_7F4A_7C15),
+        text,
+        values: 0,
+        variables: Vec::new(),
+        space,
+        loops_left,
+    };
     let (blocks, count) = (2 + g.below(14), [4, 8, 16, 60][g.below(4)]);
     g.variables = (0..count).map(|_| TYPES[g.below(TYPES.len())]).collect();
     let thread = g.value(&format!("call i32 @llvm.{thread}()"));
@@ -152,6 +219,7 @@ fn program(seed: u64, is_amd: bool) -> String {
     for block in 0..blocks {
         g.line(&format!("%fuel{block} = alloca i32{stack}\n  store i32 3, {space} %fuel{block}"));
     }
+    (0..loops_left).for_each(|depth| g.line(&format!("%counter{depth} = alloca i32{stack}")));
     g.line("br label %b0");
     for block in 0..blocks {
         g.line(&format!("b{block}:"));
@@ -172,7 +240,7 @@ fn compare(flags: &[&str]) {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let first: u64 = setting("LANEC_FIRST_PROGRAM", 0);
     for seed in first..first + setting("LANEC_PROGRAMS", 25) {
-        let text = program(seed, flags[0].contains("gfx"));
+        let text = program(seed, flags[0].contains("gfx"), if flags.contains(&"--optimize") { 3 } else { 0 });
         let ir = Ir::new("random.ll", text.clone().into(), flags).unwrap();
         let code = ir.compile().unwrap_or_else(|error| panic!("{text}\nprogram {seed} with {flags:?}: {error}"));
         let report = check(&ir.interpreter().unwrap(), &*code, seed, |_| true).to_string();
@@ -200,5 +268,12 @@ fn on_amd() {
 fn on_amd_with_too_few_registers() {
     for cpu in ["-mcpu=gfx90a", "-mcpu=gfx1100"] {
         compare(&[cpu, "-max-vgprs=16", "-max-sgprs=32"]);
+    }
+}
+
+#[test]
+fn optimised() {
+    for cpu in ["-mcpu=sm_80", "-mcpu=gfx942"] {
+        compare(&[cpu, "--optimize"]);
     }
 }
