@@ -16,3 +16,19 @@ define <2 x half> @scale(<2 x half> %x, <2 x half> %y) {
   %both = insertelement <2 x half> %low, half %s1, i32 1
   ret <2 x half> %both
 }
+
+; The results need not be packed, if the operands are.
+; run: @dot(<half 1.0, half 2.0>, <half 3.0, half 4.0>) == 11.0
+define float @dot(<2 x half> %x, <2 x half> %y) {
+  ; check-once sm_80: mul.rn.f16
+  %x0 = extractelement <2 x half> %x, i32 0
+  %x1 = extractelement <2 x half> %x, i32 1
+  %y0 = extractelement <2 x half> %y, i32 0
+  %y1 = extractelement <2 x half> %y, i32 1
+  %p0 = fmul half %x0, %y0
+  %p1 = fmul half %x1, %y1
+  %w0 = fpext half %p0 to float
+  %w1 = fpext half %p1 to float
+  %sum = fadd float %w0, %w1
+  ret float %sum
+}

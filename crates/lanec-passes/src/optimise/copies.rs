@@ -56,6 +56,41 @@ pub(super) fn split_edge(body: &mut Body, from: Block, to: Block) -> Block {
     between
 }
 
+/// Where a variable is needed.
+#[derive(Clone, Copy)]
+enum Use {
+    AtStart(Block),
+    AtEnd(Block),
+}
+
+/// For each block, the last variable that it was found to define, and to need at its start.
+struct Liveness<'a> {
+    cfg: &'a Cfg,
+    defines: Vec<Value>,
+    is_live: Vec<Value>,
+}
+
+impl Liveness<'_> {
+    /// Marks the blocks between a variable's uses and its definitions, unless there are many. Without this, a chain of
+    /// copies would give each of its variables a phi at every later join.
+    fn trace(&mut self, variable: Value, definitions: &[Block], uses: &[(Value, Use)]) -> bool {
+        definitions.iter().for_each(|block| self.defines[block.index()] = variable);
+        let mut pending: Vec<Use> = uses.iter().map(|&(_, place)| place).collect();
+        for _ in 0..256 + 8 * (definitions.len() + uses.len()) {
+            match pending.pop() {
+                None => return true,
+                Some(Use::AtEnd(block)) if self.defines[block.index()] == variable => {}
+                Some(Use::AtStart(block) | Use::AtEnd(block)) => {
+                    if std::mem::replace(&mut self.is_live[block.index()], variable) != variable {
+                        pending.extend(self.cfg.predecessors(block).iter().map(|&from| Use::AtEnd(from)));
+                    }
+                }
+            }
+        }
+        false
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Copies {
     /// The variable that each value defines, named by its first definition.
@@ -144,12 +179,15 @@ impl Copies {
     /// Defines each variable that outlives its block anew wherever two of its definitions meet.
     fn place_phis(&mut self, body: &mut Body, cfg: &Cfg, dominators: &Dominators) {
         let mut defined_in = vec![Block::NONE; body.value_count()];
-        let mut outlives = vec![false; body.value_count()];
-        let mut definitions = Vec::new();
+        let (mut definitions, mut uses) = (Vec::new(), Vec::new());
         for &block in dominators.order() {
             for &value in &body[block].insts {
-                for &arg in body.args(value) {
-                    outlives[arg.index()] |= body.op(value) == Op::Phi || defined_in[arg.index()] != block;
+                if body.op(value) == Op::Phi {
+                    let named = body.incoming(value).filter(|&(_, arg)| self.variable(arg).is_some());
+                    uses.extend(named.map(|(from, arg)| (arg, Use::AtEnd(from))));
+                } else {
+                    let comes_in = |&&arg: &&Value| self.variable(arg).is_some() && defined_in[arg.index()] != block;
+                    uses.extend(body.args(value).iter().filter(comes_in).map(|&arg| (arg, Use::AtStart(block))));
                 }
                 if let Some(variable) = self.variable(value) {
                     defined_in[variable.index()] = block;
@@ -157,18 +195,31 @@ impl Copies {
                 }
             }
         }
-        definitions.retain(|(variable, _)| outlives[variable.index()]);
         definitions.sort_unstable();
+        uses.sort_unstable_by_key(|&(variable, _)| variable);
 
+        let mut liveness = Liveness {
+            cfg,
+            defines: vec![Value::NONE; body.block_count()],
+            is_live: vec![Value::NONE; body.block_count()],
+        };
         let frontiers = dominators.frontiers(cfg);
         let mut has_phi_for = vec![Value::NONE; body.block_count()];
         let mut phis = vec![Vec::new(); body.block_count()];
         for definitions in definitions.chunk_by(|x, y| x.0 == y.0) {
             let variable = definitions[0].0;
             let mut pending: Vec<Block> = definitions.iter().map(|&(_, block)| block).collect();
+            let uses = &uses[uses.partition_point(|&(used, _)| used < variable)
+                ..uses.partition_point(|&(used, _)| used <= variable)];
+            if uses.is_empty() {
+                continue;
+            }
+            let is_traced = liveness.trace(variable, &pending, uses);
             while let Some(block) = pending.pop() {
                 for &join in &frontiers[block.index()] {
-                    if std::mem::replace(&mut has_phi_for[join.index()], variable) != variable {
+                    if std::mem::replace(&mut has_phi_for[join.index()], variable) != variable
+                        && (!is_traced || liveness.is_live[join.index()] == variable)
+                    {
                         let phi = body.create(Inst::new(Op::Phi, body.ty(variable)), &[], body.origin(variable));
                         body.set_incoming(phi, cfg.predecessors(join), &vec![variable; cfg.predecessors(join).len()]);
                         self.define(phi, variable);

@@ -20,13 +20,30 @@ struct Flattener<'a> {
 }
 
 pub(super) fn run(cx: Context, body: &mut Body) -> bool {
+    let shares_returns = share_returns(body);
     let nest = Nest::new(body);
     let edges_into = body.blocks().map(|block| nest.cfg.predecessors(block).len() as u32).collect();
-    let (mut flattener, mut changed) = (Flattener { cx, body, edges_into }, false);
+    let (mut flattener, mut changed) = (Flattener { cx, body, edges_into }, shares_returns);
     for &block in nest.cfg.reverse_postorder().iter().rev() {
         changed |= flattener.skip_empty_blocks(&nest, block);
         while flattener.convert(&nest, block).is_some() {
             changed = true;
+        }
+    }
+    changed
+}
+
+/// Lets one block stand for all those that only return nothing, so that the tests which lead to them can be joined.
+fn share_returns(body: &mut Body) -> bool {
+    let is_bare = |body: &Body, block: Block| matches!(body[block].insts[..], [only] if body.matches::<0>(only, Op::Return).is_some());
+    let Some(shared) = body.blocks().rfind(|&block| is_bare(body, block)) else { return false };
+    let mut changed = false;
+    for block in body.blocks() {
+        for position in 0..body[block].successors.len() {
+            let to = body[block].successors[position];
+            if to != shared && is_bare(body, to) {
+                (body[block].successors[position], changed) = (shared, true);
+            }
         }
     }
     changed

@@ -65,7 +65,7 @@ fn optimise_loops(cx: Context, body: &mut Body) -> Result<()> {
     }
     // A step that is computed in the header would make a second counter of a rotated loop.
     sink::run(cx, body);
-    if thread::rotate(cx, body) | hoist::run(cx, body) {
+    if thread::rotate(cx, body) | hoist::run(cx, body, false) {
         simplify::run(cx, body)?;
     }
     let mut unroller = Unroller::new(body);
@@ -80,7 +80,7 @@ fn optimise_loops(cx: Context, body: &mut Body) -> Result<()> {
     if unroller.unroll_partly(cx, body) {
         simplify::run(cx, body)?;
     }
-    if hoist::run(cx, body) {
+    if hoist::run(cx, body, true) {
         simplify::run(cx, body)?;
     }
     Ok(())

@@ -1,6 +1,7 @@
-//! Does the same operation on two 16-bit floats at once, where their results are packed into one register anyway.
+//! Does the same operation on two 16-bit floats at once, where their operands or their results are packed anyway.
 
 use lanec_ir::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builder::Values;
 use crate::sweep::{Rewrite, Sweep, sweep_field};
@@ -13,10 +14,47 @@ pub(crate) fn run(cx: Context, body: &mut Body) -> Result<()> {
     let packs_results =
         |value| body.matches(value, Op::Concat).is_some_and(|[low, high]| are_alike(cx, body, low, high));
     if body.placed().any(packs_results) {
-        *body = Pairer { sweep: Sweep::new(cx, body), uses: body.use_counts() }.run()?;
+        *body = Pairer { sweep: Sweep::new(cx, body), uses: body.use_counts(), twins: FxHashSet::default() }.run()?;
+        dead::remove(cx, body);
+    }
+    let twins = twins(cx, body);
+    if !twins.is_empty() {
+        *body = Pairer { sweep: Sweep::new(cx, body), uses: body.use_counts(), twins }.run()?;
         dead::remove(cx, body);
     }
     Ok(())
+}
+
+/// The registers that an operation takes the same half of, and which half that is.
+fn packed_operands(body: &Body, value: Value) -> Option<(Values, u32)> {
+    let which = body[*body.args(value).first().filter(|_| matches!(body.op(value).shape(), Shape::Float(2..)))?].imm;
+    let whole = |&half: &Value| body.matches(half, Op::Half).filter(|_| body[half].imm == which).map(|[whole]| whole);
+    Some((body.args(value).iter().map(whole).collect::<Option<_>>()?, which))
+}
+
+/// The operations that their block also does on the other halves of the same registers.
+fn twins(cx: Context, body: &Body) -> FxHashSet<Value> {
+    let (mut seen, mut twins) = (FxHashMap::default(), FxHashMap::default());
+    for block in body.blocks() {
+        for &value in &body[block].insts {
+            if let Some((registers, which)) = packed_operands(body, value) {
+                let halves = seen.entry((block, body.op(value), registers)).or_insert([None; 2]);
+                halves[which as usize] = Some(value);
+                if let [Some(low), Some(high)] = *halves
+                    && are_alike(cx, body, low, high)
+                    && body[low].flags == body[high].flags
+                {
+                    twins.extend([(low, high), (high, low)]);
+                }
+            } else if !twins.is_empty() && matches!(body.op(value), Op::FAdd | Op::FSub) {
+                // A product is better fused with the sum that takes it.
+                for &product in body.args(value).iter().filter(|&&arg| body.op(arg) == Op::FMul) {
+                    twins.remove(&product).and_then(|twin| twins.remove(&twin));
+                }
+            }
+        }
+    }
+    twins.into_keys().collect()
 }
 
 fn are_alike(cx: Context, body: &Body, low: Value, high: Value) -> bool {
@@ -31,6 +69,7 @@ fn are_alike(cx: Context, body: &Body, low: Value, high: Value) -> bool {
 struct Pairer<'a> {
     sweep: Sweep<'a>,
     uses: Vec<u32>,
+    twins: FxHashSet<Value>,
 }
 
 impl Pairer<'_> {
@@ -78,6 +117,18 @@ impl<'a> Rewrite<'a> for Pairer<'a> {
                 let pair = self.paired(low, high, DEPTH);
                 let pair = self.sweep.b.bitcast(body.ty(old), pair);
                 self.sweep.set(old, pair);
+            }
+            _ if self.twins.contains(&old)
+                && let Some((mut registers, which)) = packed_operands(body, old) =>
+            {
+                let (ty, sweep) = (body.ty(old), &mut self.sweep);
+                for register in &mut registers {
+                    *register = sweep.get(*register);
+                    *register = sweep.b.bitcast(ty.vector(2), *register);
+                }
+                let both = sweep.b.emit(body[old].with_type(ty.vector(2)), &registers);
+                let half = sweep.b.half(ty, both, which);
+                sweep.set(old, half);
             }
             _ => self.sweep.copy(old),
         }

@@ -1,5 +1,5 @@
 //! The optimiser's sweep. Besides what every sweep does, it uses the conditions under which a block runs, takes loads
-//! from earlier accesses, merges equal phis, and knows the range of loop counters.
+//! from earlier accesses, merges equal phis and equal exchanges between lanes, and knows the range of loop counters.
 
 use lanec_ir::*;
 use rustc_hash::FxHashMap;
@@ -25,6 +25,7 @@ pub(super) fn run(cx: Context, body: &mut Body) -> Result<()> {
         counters: rounds::counter_bits(body, &nest).into_iter().collect(),
         nest: &nest,
         phis: FxHashMap::default(),
+        exchanges: FxHashMap::default(),
         facts: Vec::new(),
         replaced: Vec::new(),
         scopes: Vec::new(),
@@ -57,6 +58,8 @@ struct Simplifier<'a> {
     counters: FxHashMap<Value, KnownBits>,
     /// What each phi became, by its blocks and operands.
     phis: FxHashMap<(Block, &'a [Block], Values), Value>,
+    /// The convergent operations of this block that have no other effect. The same threads run them all.
+    exchanges: FxHashMap<(Type, u32, Values), Value>,
     facts: Vec<Fact>,
     /// What the value of each fact had become before the fact made it a constant.
     replaced: Vec<Value>,
@@ -129,6 +132,7 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
     }
 
     fn begin_block(&mut self, block: Block) {
+        self.exchanges = FxHashMap::default();
         let (body, first_fact) = (self.sweep.old, self.facts.len());
         let mut memory = self.scopes.last().map(|scope| scope.memory.clone()).unwrap_or_default();
         if let &[from] = self.nest.cfg.predecessors(block) {
@@ -150,7 +154,7 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
 
     fn instruction(&mut self, old: Value) -> Result<()> {
         let (body, innermost) = (self.sweep.old, self.scopes.len() - 1);
-        let inst = body[old];
+        let (inst, effects) = (body[old], self.aliases.cx.module.effects(body[old]));
         if is_plain_store(inst) || inst.op == Op::Load && inst.access().is_plain() {
             let mut memory = std::mem::take(&mut self.scopes[innermost].memory);
             self.access(old, &mut memory);
@@ -158,9 +162,18 @@ impl<'a> Rewrite<'a> for Simplifier<'a> {
         } else if let Some(outcome) = conditions::settle(body, &self.facts, old) {
             let outcome = self.sweep.b.bool(outcome);
             self.sweep.set(old, outcome);
+        } else if inst.op == Op::Intrinsic && inst.ty.is_scalar() && effects == Effects::CONVERGENT {
+            let args: Values = body.args(old).iter().map(|&arg| self.sweep.get(arg)).collect();
+            let b = &mut self.sweep.b;
+            let value = *self.exchanges.entry((inst.ty, inst.imm, args)).or_insert_with_key(|key| b.emit(inst, &key.2));
+            self.sweep.set(old, value);
         } else {
-            if self.aliases.cx.module.effects(inst).contains(Effects::WRITES) {
+            if effects.contains(Effects::WRITES) {
                 self.scopes[innermost].memory.clear();
+            }
+            // Some threads may end there.
+            if matches!(inst.op, Op::Call | Op::InlineAsm) {
+                self.exchanges = FxHashMap::default();
             }
             self.sweep.copy(old);
         }

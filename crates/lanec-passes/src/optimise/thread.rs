@@ -25,15 +25,21 @@ pub(super) fn run(cx: Context, body: &mut Body) -> bool {
         body.op(body.terminator(block)) == Op::Branch
             && body.phis(block).iter().any(has_constant)
             && may_be_split(cx, body, block, MAX_THREADED_COST)
+            && body[block].insts.iter().all(|&value| cx.module.effects(body[value]).is_empty())
     };
     let candidates: Vec<Block> = body.blocks().filter(|&block| is_candidate(body, block)).collect();
     if candidates.is_empty() {
         return false;
     }
     let (nest, homes, mut copies) = (Nest::new(body), body.homes(), Copies::default());
+    let mut is_threaded = vec![false; body.block_count()];
     for block in candidates {
         // A second way into a loop, or round it, would cost more than the branch.
         if nest.is_header(block) || nest.cfg.predecessors(block).len() > MAX_THREADED_EDGES {
+            continue;
+        }
+        // Along a chain of such blocks the paths would never meet again.
+        if nest.dominators.parent(block).is_some_and(|above| is_threaded[above.index()]) {
             continue;
         }
         let (condition, successors) = (body.arg(body.terminator(block), 0), body[block].successors.clone());
@@ -47,6 +53,7 @@ pub(super) fn run(cx: Context, body: &mut Body) -> bool {
             let settled: Vec<Block> = nest.cfg.predecessors(block).iter().copied().filter(settles).collect();
             if !settled.is_empty() && nest.cfg.predecessors(to).len() <= MAX_THREADED_EDGES {
                 let copy = copies.split_off(body, block, &settled);
+                is_threaded[block.index()] = true;
                 copies::jump(body, copy, to);
                 copies::add_predecessor(body, to, block, copy);
             }

@@ -25,9 +25,18 @@ pub(super) fn add(b: &mut Builder, inst: Inst, x: Value, y: Value) -> Option<Val
     Some(b.emit(inst.with_flags(flags), &[base, sum]))
 }
 
+/// The other operand of `whole`, if that is a commutative `op` on `part`.
+pub(super) fn without(b: &Builder, op: Op, whole: Value, part: Value) -> Option<Value> {
+    let [x, y] = b.matches(whole, op)?;
+    [(x, y), (y, x)].into_iter().find(|&(one, _)| one == part).map(|(_, other)| other)
+}
+
 pub(super) fn subtract(b: &mut Builder, inst: Inst, x: Value, y: Value) -> Option<Value> {
     if x == y {
         return Some(b.constant(inst.ty, 0));
+    }
+    if let Some(rest) = without(b, Op::Add, x, y) {
+        return Some(rest);
     }
     let amount = b.as_constant(y)?;
     let negated = b.constant(inst.ty, amount.wrapping_neg());

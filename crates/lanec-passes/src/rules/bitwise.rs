@@ -61,6 +61,10 @@ pub(super) fn xor(b: &mut Builder, x: Value, y: Value) -> Option<Value> {
     if x == y {
         return Some(b.constant(b.ty(x), 0));
     }
+    // A value is older than what is computed from it, so it stands on the left.
+    if let Some(rest) = arithmetic::without(b, Op::Xor, y, x) {
+        return Some(rest);
+    }
     if b.as_constant(y)? == 0 {
         return Some(x);
     }

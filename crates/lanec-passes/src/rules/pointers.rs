@@ -138,12 +138,18 @@ fn term(b: &Builder, value: Value, widening: Widening, depth: u32) -> Term {
     }
 }
 
+/// How deep each operand of a sum is searched. A chain of sums goes on in the newer one.
+fn shares(b: &Builder, x: Value, y: Value, depth: u32) -> [u32; 2] {
+    if y > x && b.op(y) == Op::Add { [depth / 2, depth - 1] } else { [depth - 1, depth / 2] }
+}
+
 /// The constant that can be taken out of an offset.
 fn constant_term(b: &Builder, value: Value, widening: Widening, depth: u32) -> i64 {
     match term(b, value, widening, depth) {
         Term::Constant(constant) => constant,
         Term::Sum(op, x, y) => {
-            let (left, right) = (constant_term(b, x, widening, depth - 1), constant_term(b, y, widening, depth / 2));
+            let [first, second] = shares(b, x, y, depth);
+            let (left, right) = (constant_term(b, x, widening, first), constant_term(b, y, widening, second));
             if op == Op::Add { left.wrapping_add(right) } else { left.wrapping_sub(right) }
         }
         Term::Scaled(x, factor, widening) => constant_term(b, x, widening, depth - 1).wrapping_mul(factor),
@@ -161,8 +167,8 @@ fn without_constant(b: &mut Builder, value: Value, widening: Widening, depth: u3
     }
     match term(b, value, widening, depth) {
         Term::Sum(op, x, y) => {
-            let (left, right) =
-                (without_constant(b, x, widening, depth - 1), without_constant(b, y, widening, depth / 2));
+            let [first, second] = shares(b, x, y, depth);
+            let (left, right) = (without_constant(b, x, widening, first), without_constant(b, y, widening, second));
             // Parts that share no bit still share none without their constants, and join more cheaply so.
             let is_disjoint = op == Op::Add
                 && b.op(value) != Op::Add
