@@ -10,7 +10,7 @@ use lanec_amd_isa::{Cpu, Decoded, Isa, Op};
 use lanec_sim::amd::AmdProgram;
 use lanec_sim::{Case, ErrorKind, hazards};
 
-use crate::conformance::Check;
+use crate::conformance::{Check, Skipped};
 use crate::peers::{LLC, LLD, LLVM_MC};
 use crate::sample::Sample;
 
@@ -139,8 +139,7 @@ pub fn check_table() -> Result<()> {
 
 fn calibrate(sample: &Sample, scratch: &Path) -> Result<()> {
     let Ok(source) = LLC.run(|llc| llc.arg("-O3").args(sample.flags()).arg(&sample.path).args(["-o", "-"])) else {
-        println!("skipped, since llc refuses it: {}", sample.path.display());
-        return Ok(());
+        bail!(Skipped("llc refuses it"));
     };
     let source = String::from_utf8(source)?;
     let tools = Tools::for_source(&sample.cpu, &source, scratch)?;

@@ -9,7 +9,7 @@ use lanec_amd_isa::object::{CodeObject, DescriptorField as Field, Kernel, Kernel
 use lanec_sim::{Ir, hazards};
 
 use crate::amd::Tools;
-use crate::conformance::Check;
+use crate::conformance::{Check, Skipped};
 use crate::peers::{LLC, LLD, LLVM_MC, LLVM_READELF};
 use crate::sample::Sample;
 use crate::simulate;
@@ -127,8 +127,7 @@ fn interface(sample: &Sample, scratch: &Path) -> Result<()> {
     let Ok(object) =
         LLC.run(|llc| llc.args(["-O3", "-filetype=obj"]).args(sample.flags()).arg(&sample.path).args(["-o", "-"]))
     else {
-        println!("skipped, since llc refuses it: {}", sample.path.display());
-        return Ok(());
+        bail!(Skipped("llc refuses it"));
     };
     let theirs = Tools::for_source(&sample.cpu, "", scratch)?.link(&object)?;
     let ours = CodeObject::read(&sample.compile_with(&["-filetype=hsaco"])?)?;

@@ -19,6 +19,11 @@ pub struct Check {
     pub run: fn(&Sample, &Path) -> Result<()>,
 }
 
+/// The error of a check that has nothing to compare a sample with, and why.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Skipped(pub &'static str);
+
 const CHECKS: &[Check] = &[
     nvidia::ASSEMBLES,
     simulate::INTERPRETED,
@@ -61,15 +66,22 @@ pub fn run(only: &str, mut directories: Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-/// Reports each failure, and counts them.
+/// Reports each failure and each skip, and counts the failures.
 fn run_check(check: &Check, samples: &[Sample]) -> usize {
     let start = Instant::now();
     let samples: Vec<&Sample> = samples.iter().filter(|sample| (check.applies)(sample)).collect();
-    let fails = |sample: &&&Sample| {
+    let run = |sample: &&Sample| {
         let outcome = tempfile::tempdir().map_err(Into::into).and_then(|scratch| (check.run)(sample, scratch.path()));
-        outcome.inspect_err(|error| println!("FAILED {}: {}\n{error:#}\n", check.name, sample.path.display())).is_err()
+        let error = outcome.err()?;
+        let is_skipped = error.is::<Skipped>();
+        let verdict = if is_skipped { "skipped" } else { "FAILED" };
+        println!("{verdict} {}: {}\n{error:#}\n", check.name, sample.path.display());
+        Some(is_skipped)
     };
-    let failures = samples.par_iter().with_max_len(1).filter(fails).count();
-    println!("{}: {} passed, {failures} failed, in {:.0?}", check.name, samples.len() - failures, start.elapsed());
-    failures
+    let (skips, failures): (Vec<bool>, Vec<bool>) =
+        samples.par_iter().with_max_len(1).filter_map(run).partition(|&is_skipped| is_skipped);
+    let (skipped, failed) = (skips.len(), failures.len());
+    let passed = samples.len() - skipped - failed;
+    println!("{}: {passed} passed, {skipped} skipped, {failed} failed, in {:.0?}", check.name, start.elapsed());
+    failed
 }

@@ -185,7 +185,7 @@ fn intrinsics_are_mapped_upgraded_or_dropped() {
           call void @llvm.nvvm.barrier0()
           %r = call <4 x i8> @llvm.experimental.vector.reverse.v4i8(<4 x i8> %v)
           %m = call i64 @llvm.umax.i32(i64 %x, i64 1)
-          %n = tail call range(i32 0, 65) i32 @llvm.nvvm.clz.ll(i64 %m)
+          %n = tail call noundef range(i32 0, 65) i32 @llvm.nvvm.clz.ll(i64 %m)
           ret i32 %n
         }";
     assert_eq!(ops(text), [Op::Intrinsic, Op::Shuffle, Op::UMax, Op::LeadingZeros, Op::Trunc, Op::Bounded, Op::Return]);
