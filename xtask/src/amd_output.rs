@@ -35,11 +35,16 @@ fn is_amd(sample: &Sample) -> bool {
 }
 
 fn runs(sample: &Sample, _: &Path) -> Result<()> {
-    VARIANTS.into_iter().try_for_each(|flags| {
+    let has_no_hazard = |flags: &[&str]| {
         let object = CodeObject::read(&sample.compile_with(&[flags, &["-filetype=hsaco"]].concat())?)?;
-        if let Some(hazard) = hazards::check(&object)?.first() {
-            bail!("with {}: {hazard}", flags.join(" "));
-        }
+        hazards::check(&object)?.first().map_or(Ok(()), |hazard| bail!("with {}: {hazard}", flags.join(" ")))
+    };
+    // A case may count on its wave size, and WMMA's types do.
+    if !sample.text.windows(5).any(|word| word == b"wmma.") {
+        has_no_hazard(&["-mattr=+wavefrontsize64"])?;
+    }
+    VARIANTS.into_iter().try_for_each(|flags| {
+        has_no_hazard(flags)?;
         let passes = |_| simulate::passes(sample, &*Ir::load(&sample.path, flags)?.compile()?);
         sample.case().map_or(Ok(()), passes).with_context(|| flags.join(" "))
     })

@@ -18,15 +18,16 @@ struct Written {
     age: u8,
     /// If it is transcendental, how many more of those put it out of danger.
     trans_left: u8,
-    /// A scalar instruction has written EXEC since.
-    precedes_exec: bool,
+    /// How often the scalar unit has written EXEC since. Writes with no result between them count as one.
+    exec_changes: u8,
 }
 
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct History {
     written: SmallVec<[Written; 8]>,
-    /// Wave64: the SGPRs that were read as masks, and those of them since rewritten by the scalar or the vector unit.
-    masks: u128,
+    /// Wave64, for the scalar and for the vector unit: the SGPRs that were read as masks since a write of that unit to
+    /// them was last waited for, and those of them that it has rewritten.
+    masks: [u128; 2],
     rewritten: [u128; 2],
     /// What the last vector instruction may have been: a compare that writes EXEC, or a WMMA with one of these results.
     follows_cmpx: bool,
@@ -54,7 +55,7 @@ impl History {
             [(Dependency::SaSdst, 0, !0), (Dependency::VaSdst, 1, !vcc), (Dependency::VaVcc, 1, vcc)]
         {
             if is_awaited(dependency) {
-                self.masks &= !(self.rewritten[unit] & registers);
+                self.masks[unit] &= !(self.rewritten[unit] & registers);
                 self.rewritten[unit] &= !registers;
             }
         }
@@ -64,13 +65,13 @@ impl History {
 impl Guard {
     /// The bits to clear in the immediate of a wait before an instruction. `touched` is `None` before unknown code.
     fn dependencies(&self, history: &History, is_vector: bool, touched: Option<&Touched>) -> u32 {
-        let (mut trans_use, mut sides) = (false, [false; 2]);
+        let (mut trans_use, mut eras) = (false, u32::from(touched.is_none()));
         let is_read = |written: &&Written| touched.is_none_or(|touched| is_vector && touched.does_read(written.span));
         for written in history.written.iter().filter(is_read) {
             trans_use |= written.trans_left > 0 && written.age <= TRANS_WINDOW;
-            sides[usize::from(written.precedes_exec)] = true;
+            eras |= 1 << written.exec_changes.min(31);
         }
-        let partial_forwarding = sides[1] && (sides[0] || touched.is_none());
+        let partial_forwarding = eras.count_ones() > 1;
         let (read, vcc) = (touched.map_or(!0, |touched| scalar_bits(&touched.reads)), Span::VCC.scalar_bits());
         let rules = [
             (trans_use || partial_forwarding, Dependency::VaVdst),
@@ -88,11 +89,19 @@ impl Guard {
                 let is_mask = |&slot: &Slot| inst.ty(slot) == Type::Mask;
                 let named =
                     Slot::SOURCES.iter().zip(touched.reads).filter(|(slot, _)| is_mask(slot)).map(|(_, span)| span);
-                history.masks |= named.chain([touched.reads[4]]).fold(0, |bits, span| bits | span.scalar_bits());
+                let read = named.chain([touched.reads[4]]).fold(0, |bits, span| bits | span.scalar_bits());
+                history.masks = history.masks.map(|masks| masks | read);
             }
-            history.rewritten[usize::from(is_vector)] |= scalar_bits(&touched.writes) & history.masks;
-            if !is_vector && touched.does_write(Span::EXEC) {
-                history.written.iter_mut().for_each(|written| written.precedes_exec = true);
+            history.rewritten[usize::from(is_vector)] |=
+                scalar_bits(&touched.writes) & history.masks[usize::from(is_vector)];
+            if !is_vector
+                && touched.does_write(Span::EXEC)
+                && history.written.iter().any(|written| written.exec_changes == 0)
+            {
+                history
+                    .written
+                    .iter_mut()
+                    .for_each(|written| written.exec_changes = written.exec_changes.saturating_add(1));
             }
         }
         if inst.op == Op::SWaitcntDepctr {
@@ -112,7 +121,7 @@ impl Guard {
         });
         let span = touched.writes[0];
         if span.is_vector() && (is_trans || self.isa.wave64) {
-            history.written.push(Written { span, age: 0, trans_left: 2 * u8::from(is_trans), precedes_exec: false });
+            history.written.push(Written { span, age: 0, trans_left: 2 * u8::from(is_trans), exec_changes: 0 });
         }
         history.follows_cmpx = touched.does_write(Span::EXEC);
         history.tiles.clear();
@@ -167,7 +176,7 @@ impl Forward for Guard {
         let before = state.clone();
         state.written.extend(other.written.iter().filter(|written| !before.written.contains(written)).copied());
         state.tiles.extend(other.tiles.iter().filter(|tile| !before.tiles.contains(tile)).copied());
-        state.masks |= other.masks;
+        state.masks = [0, 1].map(|unit| state.masks[unit] | other.masks[unit]);
         state.rewritten = [0, 1].map(|unit| state.rewritten[unit] | other.rewritten[unit]);
         state.follows_cmpx |= other.follows_cmpx;
         *state != before
