@@ -37,7 +37,7 @@ pub(super) fn run(function: &Function, limits: &Limits, allocation: &Allocation)
                     allocation.spills.constant(temp).into_iter().for_each(|inst| lowerer.remake(to, inst))
                 }
                 Step::Mask(index) => lowerer.mask(&block.insts[index as usize]),
-                Step::Unmask => lowerer.unmask(),
+                Step::Unmask => lowerer.set_exec(allocation.budget.spare_scalars.operand()),
             }
         }
         let exit = match block.exit {
@@ -62,10 +62,9 @@ pub(super) fn run(function: &Function, limits: &Limits, allocation: &Allocation)
         vectors: count(VECTORS),
         accumulators: count(ACCUMULATORS),
         whole_wave: lanes.iter().map(|register| register.operand()).collect(),
-        frame_bytes: if spills.vector_slots() == 0 {
-            function.frame_bytes
-        } else {
-            function.frame_bytes.next_multiple_of(4) + 4 * spills.vector_slots() as u32
+        frame_bytes: match spills.vector_slots() + spills.scalar_slots() - lowerer.slots_in_lanes() {
+            0 => function.frame_bytes,
+            slots => function.frame_bytes.next_multiple_of(4) + 4 * slots as u32,
         },
         spilled_scalars: spills.scalar_slots() as u32,
         spilled_vectors: spills.vector_slots() as u32,
@@ -191,15 +190,52 @@ impl Lowerer<'_> {
         self.copy(to, register);
     }
 
-    /// Reloads a register from a slot, or stores it there. A scalar's slot is one lane of a VGPR.
+    /// How many scalar slots are lanes of VGPRs. If that is not all, the last such VGPR ferries the others to scratch.
+    fn slots_in_lanes(&self) -> usize {
+        let (slots, lanes) = (self.allocation.spills.scalar_slots(), self.function.isa.lanes());
+        let room = self.allocation.budget.lanes.len() * lanes;
+        if slots <= room { slots } else { room - lanes }
+    }
+
+    fn transfer_lane(&mut self, is_load: bool, register: Operand, holder: Operand, lane: usize) {
+        let (op, to, from) =
+            if is_load { (Isa::VReadlaneB32, register, holder) } else { (Isa::VWritelaneB32, holder, register) };
+        self.push(op, &[(Slot::Dst0, to), (Slot::Src0, from), (Slot::Src1, small(lane as u32))]);
+    }
+
+    fn transfer_scalar(&mut self, is_load: bool, register: Operand, slot: usize) {
+        let (isa, Allocation { budget, spills, .. }) = (self.function.isa, self.allocation);
+        let Some(beyond) = slot.checked_sub(self.slots_in_lanes()) else {
+            return self.transfer_lane(
+                is_load,
+                register,
+                budget.lanes[slot / isa.lanes()].operand(),
+                slot % isa.lanes(),
+            );
+        };
+        // The first lane makes the access, whether or not it is active, and the next ones keep EXEC meanwhile.
+        let (ferry, spare) = (budget.lanes[budget.lanes.len() - 1].operand(), self.spare(budget.spare_scalars.plus(2)));
+        let halves = (0..=u16::from(isa.wave64)).map(|half| (Operand::EXEC.offset(half), 1 + usize::from(half)));
+        if !is_load {
+            self.transfer_lane(false, register, ferry, 0);
+        }
+        halves.clone().for_each(|(half, lane)| self.transfer_lane(false, half, ferry, lane));
+        self.set_exec(small(1));
+        self.transfer(is_load, ferry, (spills.vector_slots() + beyond) as u32);
+        for (half, lane) in halves {
+            self.transfer_lane(true, spare, ferry, lane);
+            self.push(Isa::SMovB32, &[(Slot::Dst0, half), (Slot::Src0, spare)]);
+        }
+        if is_load {
+            self.transfer_lane(true, register, ferry, 0);
+        }
+    }
+
+    /// Reloads a register from a slot, or stores it there.
     fn transfer(&mut self, is_load: bool, register: Operand, slot: u32) {
         let (isa, stack) = (self.function.isa, self.limits.stack);
         if !register.is_vector() {
-            let (holder, lane) =
-                (self.allocation.budget.lanes[slot as usize / isa.lanes()].operand(), small(slot % isa.lanes() as u32));
-            let (op, to, from) =
-                if is_load { (Isa::VReadlaneB32, register, holder) } else { (Isa::VWritelaneB32, holder, register) };
-            return self.push(op, &[(Slot::Dst0, to), (Slot::Src0, from), (Slot::Src1, lane)]);
+            return self.transfer_scalar(is_load, register, slot as usize);
         }
         let offset = self.function.frame_bytes.next_multiple_of(4) + 4 * slot;
         let reach = if stack.resource.is_none() && isa.generation == Generation::Gfx10 { 2048 } else { 4096 };
@@ -251,8 +287,8 @@ impl Lowerer<'_> {
         );
     }
 
-    fn unmask(&mut self) {
+    fn set_exec(&mut self, lanes: Operand) {
         let op = if self.function.isa.wave64 { Isa::SMovB64 } else { Isa::SMovB32 };
-        self.push(op, &[(Slot::Dst0, Operand::EXEC), (Slot::Src0, self.allocation.budget.spare_scalars.operand())]);
+        self.push(op, &[(Slot::Dst0, Operand::EXEC), (Slot::Src0, lanes)]);
     }
 }

@@ -64,11 +64,11 @@ pub(crate) fn run(cpu: &Cpu, function: &mut Function, limits: &Limits) -> Result
     let live = Liveness::new(function);
     let mut affinity = Affinity::new(function);
     // The VGPRs that hold spilled scalars must be set aside beforehand, so a function that needs some goes twice.
-    let mut lane_registers = 0;
+    let (mut lane_registers, most_lane_registers) = (0, usize::from(limits.vectors / 8).clamp(1, 32));
     loop {
         let budget = Budget::new(cpu, function, limits, &live, lane_registers)?;
         let allocation = Allocator::new(function, &live, &mut affinity, budget).run()?;
-        let needed = allocation.spills.scalar_slots().div_ceil(function.isa.lanes());
+        let needed = allocation.spills.scalar_slots().div_ceil(function.isa.lanes()).min(most_lane_registers);
         if needed <= lane_registers {
             if cfg!(debug_assertions) {
                 check::verify(function, &live, &allocation)?;
