@@ -163,7 +163,9 @@ impl Selector<'_> {
         let (count, narrow) =
             (self.result_dwords(value), self.results(value).next().and_then(|first| self.narrow_bytes(access, first)));
         let is_constant = access.invariant() || matches!(space, AddressSpace::CONSTANT | AddressSpace::PARAM);
+        // Unscheduled, a long vector would be in SGPRs all at once, and scalars have only so much room to spill to.
         let is_unwritten = space == AddressSpace::GLOBAL
+            && self.cx.options.optimize
             && (is_constant || (self.plan.position(self.block), value) < self.first_write);
         if access.is_plain()
             && (is_unwritten || matches!(space, AddressSpace::CONSTANT | AddressSpace::PARAM))
