@@ -8,6 +8,7 @@ use crate::select::atomic_instruction;
 
 pub(crate) struct Amdgpu {
     pub isa: Isa,
+    pub flush_f32: Option<bool>,
 }
 
 /// The most work-items that a group of this function can have along one axis.
@@ -73,6 +74,10 @@ impl Target for Amdgpu {
             _ => access.coarse_grained(),
         };
         is_sound && atomic_instruction(self.isa, inst, ty, space, true).is_some()
+    }
+
+    fn flushes_floats(&self, function: &Function) -> bool {
+        self.flush_f32.unwrap_or_else(|| crate::interface::float_denormal_mode(function).contains(&true))
     }
 
     fn atomic_reaches_stack(&self, _: Inst, ty: Type) -> bool {

@@ -64,7 +64,8 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
     let version = module.flag("amdhsa_code_object_version").map(|hundreds| hundreds / 100);
     let version = version.or(options.code_object_version.map(i64::from)).unwrap_or(6);
     ensure!(matches!(version, 5 | 6), "code object version {version} is not supported; 5 and 6 are");
-    lanec_passes::runtime::link(&mut module, &Amdgpu { isa: options.target.cpu.isa() })?;
+    let described = |isa| Amdgpu { isa, flush_f32: options.flush_f32 };
+    lanec_passes::runtime::link(&mut module, &described(options.target.cpu.isa()))?;
     let (survey, machine_of) = (Survey::new(&mut module), interface::machine(&module, options));
     let mut output = Output::new(&module, options, version as u8);
 
@@ -77,7 +78,7 @@ pub fn compile(mut module: Module, options: &Options, observer: &mut dyn Observe
         let Some((body, function)) = body.zip(module.function(id)) else { continue };
         let (machine, at_function) = (machine_of(function), |error: Error| error.at(module.globals[id].offset));
         let passes = lanec_passes::Options { optimize: options.optimize, contraction: options.contraction };
-        let cx = Context { module: &module, id, function, target: &Amdgpu { isa: machine.isa }, options: passes };
+        let cx = Context { module: &module, id, function, target: &described(machine.isa), options: passes };
         let mut body = lanec_passes::lower(cx, body, observer).map_err(at_function)?;
         let plan = structure::run(cx, &mut body);
         let mut done = |pass| observer.after_pass(pass, &module, id, &body);

@@ -65,9 +65,10 @@ impl Roots {
             return true;
         }
         let (Some(x), Some(y)) = (self.of(x), self.of(y)) else { return false };
-        // Every array of dynamic shared memory is declared without a size, and all start at the same address.
+        // Every array of dynamic shared memory has no size, and all start at the same address.
         let is_object = |root| match body.op(root) {
-            Op::Global => body.as_global(root).is_some_and(|id| !cx.module.globals[id].is_declaration()),
+            Op::Global => (body.as_global(root).and_then(|id| cx.module.variable(id)))
+                .is_some_and(|variable| variable.initializer.is_some() && cx.types().size(variable.ty) != 0),
             Op::Param => param_flags(cx, body, root).contains(ParamFlags::NO_ALIAS),
             op => op == Op::Alloca,
         };

@@ -13,6 +13,14 @@ pub trait Target {
     /// Whether one instruction does this, when the first operand has the type `operand`.
     fn supports(&self, inst: Inst, operand: Type) -> bool;
 
+    /// Whether this function's `float` instructions flush subnormals.
+    fn flushes_floats(&self, function: &Function) -> bool;
+
+    /// The type in which to do what a 16-bit float has no instruction for. A subnormal `bfloat` is a subnormal `float`.
+    fn stand_in(&self, function: &Function, ty: Type) -> Type {
+        if ty == Type::BF16 && self.flushes_floats(function) { Type::F64 } else { Type::F32 }
+    }
+
     /// Whether one instruction does this atomic operation on a value of type `ty`.
     fn supports_atomic(&self, inst: Inst, ty: Type, space: AddressSpace) -> bool;
 

@@ -100,6 +100,11 @@ impl Target for Nvidia {
         atomic_requirement(inst, ty, bits).is_some_and(|requirement| self.features.has(requirement))
     }
 
+    fn flushes_floats(&self, function: &Function) -> bool {
+        let mode = function.attribute("denormal-fp-math-f32").or(function.attribute("denormal-fp-math"));
+        self.options.flush_f32.unwrap_or(mode.is_some_and(|mode| mode.starts_with("preserve-sign")))
+    }
+
     fn atomic_reaches_stack(&self, _: Inst, _: Type) -> bool {
         false
     }

@@ -64,6 +64,8 @@ impl Order {
                 let Some(variable) = module.variable(id).filter(|_| is_in_cycle || !is_early) else { continue };
                 let linkage = match global.linkage {
                     _ if is_early => ".extern ",
+                    // Shared memory without a size is dynamic, however it is defined.
+                    _ if global.space == AddressSpace::SHARED && module.types.size(variable.ty) == 0 => ".extern ",
                     Linkage::Internal if is_in_cycle => ".visible ",
                     Linkage::Common if global.space <= AddressSpace::GLOBAL && features.version().number() >= 50 => {
                         ".common "

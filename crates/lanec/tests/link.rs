@@ -95,3 +95,18 @@ fn a_loadable_object_names_the_library_that_it_lacks() {
     let error = link(&["-mcpu=gfx942", "-filetype=hsaco"], &[&kernel], &[]).unwrap_err();
     assert!(error.message().contains("`__ocml_sin_f32`") && error.help().unwrap().contains("ocml.bc"), "{error}");
 }
+
+#[test]
+fn a_variable_gets_the_greatest_alignment_that_any_module_asks_for() {
+    let module = |name: &str, align: u32| {
+        format!(
+            "@common = common addrspace(1) global [16 x i8] zeroinitializer, align {align}
+             @dynamic = external addrspace(3) global [0 x i8], align {align}
+             define void @{name}() {{ store i8 1, ptr addrspace(3) @dynamic  ret void }}"
+        )
+    };
+    for [first, second] in [[1, 16], [16, 1]] {
+        let code = link(&[], &[&module("a", first), &module("b", second)], &[]).unwrap();
+        assert_eq!(code.matches(".align 16 ").count(), 2, "{code}");
+    }
+}

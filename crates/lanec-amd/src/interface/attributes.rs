@@ -34,6 +34,10 @@ pub(super) fn denormal_mode(function: &Function, attributes: &[&str]) -> [bool; 
     [results, operands].map(|mode| mode == "preserve-sign")
 }
 
+pub(crate) fn float_denormal_mode(function: &Function) -> [bool; 2] {
+    denormal_mode(function, &["denormal-fp-math-f32", "denormal-fp-math"])
+}
+
 /// The machine that the options and a module's attributes choose, for each of its functions.
 ///
 /// Functions that call each other must agree on the wave size, so one that states none follows the first that does.
@@ -46,7 +50,7 @@ pub(crate) fn machine(module: &Module, options: &Options) -> impl Fn(&Function) 
             true => options.split_groups.or_else(|| feature(function, "tgsplit")) == Some(true),
             false => options.cu_mode.or_else(|| feature(function, "cumode")) != Some(true),
         };
-        let stated = denormal_mode(function, &["denormal-fp-math-f32", "denormal-fp-math"]);
+        let stated = float_denormal_mode(function);
         Machine {
             cpu,
             isa: Isa {

@@ -47,7 +47,7 @@ impl Kernel {
         let has_item = |axis: &usize| {
             inputs.contains(Inputs::ITEMS[*axis]) && required_size(function).is_none_or(|size| size[*axis] != 1)
         };
-        let stated = denormal_mode(function, &["denormal-fp-math-f32", "denormal-fp-math"]);
+        let stated = super::float_denormal_mode(function);
         let single = if machine.flushes || stated == [true; 2] { [machine.flushes; 2] } else { stated };
         let mut descriptor = Descriptor::new(isa);
         for (field, is_set) in [

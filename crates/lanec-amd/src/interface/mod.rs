@@ -16,6 +16,7 @@ use lanec_amd_isa::object::TargetId;
 use lanec_ir::{Global, GlobalId, Linkage, Module, Result, Visibility};
 use lanec_passes::Context;
 
+pub(crate) use self::attributes::float_denormal_mode;
 pub(crate) use self::attributes::machine;
 pub(crate) use self::homes::{Home, Homes};
 pub(crate) use self::inputs::Inputs;

@@ -10,6 +10,9 @@ use super::integer::{absolute, clamp};
 use super::number::{Fill, Number};
 use crate::builder::Builder;
 
+/// The smallest subnormal `bfloat`.
+const BFLOAT_STEP: f64 = f32::MIN_POSITIVE as f64 / 128.0;
+
 pub(super) fn convert(b: &mut Builder, inst: Inst, x: &Number) -> Result<Number> {
     use Op::*;
     let (to, value) = (inst.ty, x.limbs[0]);
@@ -32,7 +35,17 @@ pub(super) fn extend(b: &mut Builder, to: Type, x: Value) -> Value {
         Type::BF16 => {
             let zero = b.constant(Type::BF16, 0);
             let single = b.concat(Type::F32, zero, x);
-            extend(b, to, single)
+            let wide = extend(b, to, single);
+            if to == Type::F32 || !b.cx.target.flushes_floats(b.cx.function) {
+                return wide;
+            }
+            // A subnormal does not survive as a `float`, but its bits count steps of the smallest one.
+            let (bits, step) = (b.as_integer(single), b.float(to, BFLOAT_STEP / 65536.0));
+            let (is_normal, steps) = (b.test(bits, 0x7F80_0000), b.with_constant(Op::And, bits, 0x7FFF_FFFF));
+            let steps = b.cast(Op::SiToFp, to, steps);
+            let size = b.binary(Op::FMul, steps, step);
+            let subnormal = float::compute(b, Inst::new(Op::CopySign, to), &[size, wide]);
+            b.select(is_normal, wide, subnormal)
         }
         Type::F16 if to == Type::F64 && !b.cx.target.supports(Inst::new(Op::FpExt, to), Type::F16) => {
             let single = b.cast(Op::FpExt, Type::F32, x);
@@ -58,9 +71,34 @@ pub(super) fn truncate(b: &mut Builder, to: Type, x: Value, rounding: Rounding) 
         let (is_inexact, overshoots) =
             (b.fcmp(FloatPredicate::One, x, back), b.fcmp(FloatPredicate::Ogt, rounded_size, size));
         let odd = make_odd(b, single, is_inexact, overshoots);
+        if to == Type::BF16 && b.cx.target.flushes_floats(b.cx.function) {
+            let odd = mend_subnormal(b, x, odd);
+            return round_to_bfloat(b, odd, rounding);
+        }
         return truncate(b, to, odd, rounding);
     }
-    // A bfloat is the upper half of a float, so rounding is a carry out of the lower half.
+    round_to_bfloat(b, x, rounding)
+}
+
+/// `single`, which is the `double` `x` rounded to odd, with the subnormal that a flushing conversion loses.
+fn mend_subnormal(b: &mut Builder, x: Value, single: Value) -> Value {
+    let size = float::compute(b, Inst::new(Op::FAbs, Type::F64), &[x]);
+    let [least_normal, scale] = [f32::MIN_POSITIVE.into(), 65536.0 / BFLOAT_STEP].map(|x| b.float(Type::F64, x));
+    let (is_subnormal, steps) = (b.fcmp(FloatPredicate::Olt, size, least_normal), b.binary(Op::FMul, size, scale));
+    let whole = b.cast(Op::FpToSi, Type::I32, steps);
+    let back = b.cast(Op::SiToFp, Type::F64, whole);
+    let (is_inexact, wide_bits) = (b.fcmp(FloatPredicate::One, steps, back), b.as_integer(x));
+    let is_negative = b.icmp_constant(IntPredicate::Slt, wide_bits, 0);
+    let bits = [(is_inexact, 1), (is_negative, 1 << 31)].into_iter().fold(whole, |bits, (condition, bit)| {
+        let bit = b.constant_if(condition, Type::I32, bit);
+        b.binary(Op::Or, bits, bit)
+    });
+    let subnormal = b.bitcast(Type::F32, bits);
+    b.select(is_subnormal, subnormal, single)
+}
+
+/// A `bfloat` is the upper half of a `float`, so rounding is a carry out of the lower half.
+fn round_to_bfloat(b: &mut Builder, x: Value, rounding: Rounding) -> Value {
     let bits = b.as_integer(x);
     let bias = match rounding {
         Rounding::NearestEven => {
@@ -79,7 +117,7 @@ pub(super) fn truncate(b: &mut Builder, to: Type, x: Value, rounding: Rounding) 
     let (rounded, quiet) = (b.binary(Op::Add, bits, bias), b.with_constant(Op::Or, bits, 0x40_0000));
     let is_nan = b.fcmp(FloatPredicate::Uno, x, x);
     let word = b.select(is_nan, quiet, rounded);
-    b.half(to, word, 1)
+    b.half(Type::BF16, word, 1)
 }
 
 fn integer_to_float(b: &mut Builder, inst: Inst, x: &Number) -> Value {

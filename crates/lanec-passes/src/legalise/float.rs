@@ -65,12 +65,13 @@ pub(super) fn compute(b: &mut Builder, inst: Inst, args: &[Value]) -> Value {
         Fma => narrow_fma(b, ty, args),
         _ if b.width(x) == 16 => {
             // Rounding twice is harmless here, as `float` has more than twice the precision.
-            let wide: Values = args.iter().map(|&arg| extend(b, Type::F32, arg)).collect();
+            let stand_in = b.cx.target.stand_in(b.cx.function, ty);
+            let wide: Values = args.iter().map(|&arg| extend(b, stand_in, arg)).collect();
             let inst = inst.with_flags(inst.flags - Flags::CONTRACT);
             if inst.op == FCmp {
                 return compute(b, inst, &wide);
             }
-            let result = compute(b, inst.with_type(Type::F32), &wide);
+            let result = compute(b, inst.with_type(stand_in), &wide);
             truncate(b, ty, result, Rounding::NearestEven)
         }
         Minimum | Maximum => {

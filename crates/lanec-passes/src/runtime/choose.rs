@@ -42,9 +42,9 @@ fn is_power_of_two(body: &Body, value: Value) -> bool {
         && body.args(value).iter().map(ones).sum::<u32>() == 1
 }
 
-/// Legalisation takes a 16-bit function of one operand through `float`.
+/// Legalisation takes a `half` function of one operand through `float`.
 fn is_in_hardware(target: &dyn Target, body: &Body, inst: Inst, args: &[Value]) -> bool {
-    let ty = if inst.ty.element_bits() == 16 && args.len() == 1 { Type::F32 } else { inst.ty.element() };
+    let ty = if inst.ty.element() == Type::F16 && args.len() == 1 { Type::F32 } else { inst.ty.element() };
     let has_plain_exponent = args[1..].iter().all(|&exponent| body.ty(exponent).element() == Type::I32);
     has_plain_exponent && target.supports(inst.with_type(ty), ty)
 }
@@ -67,8 +67,8 @@ pub fn replace(e: &mut Emitter, inst: Inst, args: &[Value]) -> Result<Value> {
         Op::UDiv | Op::SDiv | Op::URem | Op::SRem => divide(e, inst, args),
         Op::FRem | Op::Math if inst.ty.element_bits() == 16 => {
             let args: Values = args.iter().map(|&arg| widened(e, arg)).collect();
-            let single = e.emit(inst.with_type(Type::F32), &args)?;
-            Ok(e.push(Inst::new(Op::FpTrunc, inst.ty), &[single]))
+            let wide = e.emit(inst.with_type(e.body.ty(args[0])), &args)?;
+            Ok(e.push(Inst::new(Op::FpTrunc, inst.ty), &[wide]))
         }
         Op::FRem => e.helper(Topic::Exact, inst.ty, "frem", args),
         Op::Math => math(e, inst, args),
@@ -88,9 +88,13 @@ fn lane(e: &mut Emitter, vector: Value, position: u32) -> Value {
     e.push(Inst::new(Op::ExtractElement, ty.element()), &[vector, index])
 }
 
-/// A 16-bit float as a `float`; anything else as it is.
+/// A 16-bit float in the type that stands in for it; anything else as it is.
 fn widened(e: &mut Emitter, x: Value) -> Value {
-    if matches!(e.body.ty(x), Type::F16 | Type::BF16) { e.push(Inst::new(Op::FpExt, Type::F32), &[x]) } else { x }
+    match e.body.ty(x) {
+        Type::F16 => e.push(Inst::new(Op::FpExt, Type::F32), &[x]),
+        Type::BF16 => e.push(Inst::new(Op::FpExt, e.bfloat_stand_in), &[x]),
+        _ => x,
+    }
 }
 
 fn reduce(e: &mut Emitter, inst: Inst, args: &[Value]) -> Result<Value> {

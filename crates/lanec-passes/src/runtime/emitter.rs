@@ -98,6 +98,8 @@ fn import_type(types: &mut Types, library: &Library, ty: Type) -> Result<Type> {
 /// Appends to one body.
 pub struct Emitter<'e, 'a, 't> {
     pub target: &'t dyn Target,
+    /// See [`Target::stand_in`].
+    pub bfloat_stand_in: Type,
     pub module: &'e mut Module<'a>,
     linker: &'e mut Linker<'t>,
     pub body: &'e mut Body,
@@ -111,6 +113,7 @@ impl<'e, 'a, 't> Emitter<'e, 'a, 't> {
     pub fn new(module: &'e mut Module<'a>, linker: &'e mut Linker<'t>, body: &'e mut Body) -> Self {
         Self {
             target: linker.target,
+            bfloat_stand_in: Type::F32,
             module,
             linker,
             body,

@@ -23,7 +23,10 @@ pub fn link(module: &mut Module, target: &dyn Target) -> Result<()> {
         let Some(mut body) = module.function_mut(id).and_then(|function| function.body.take_if(|_| is_affected)) else {
             continue;
         };
-        rewrite(Emitter::new(module, &mut linker, &mut body))?;
+        let stand_in = module.function(id).map_or(Type::F32, |function| target.stand_in(function, Type::BF16));
+        let mut emitter = Emitter::new(module, &mut linker, &mut body);
+        emitter.bfloat_stand_in = stand_in;
+        rewrite(emitter)?;
         if let Some(function) = module.function_mut(id) {
             function.body = Some(body);
         }

@@ -56,13 +56,12 @@ impl<'a> Shared<'a> {
 }
 
 pub(crate) fn write(cx: Context, body: &Body, options: &Options, shared: &mut Shared) -> Result<String> {
-    let mode = cx.function.attribute("denormal-fp-math-f32").or(cx.function.attribute("denormal-fp-math"));
     let mut printer = Printer {
         cx,
         body,
         options,
         shared,
-        flushes: options.flush_f32.unwrap_or(mode.is_some_and(|mode| mode.starts_with("preserve-sign"))),
+        flushes: cx.target.flushes_floats(cx.function),
         out: String::with_capacity(32 * body.value_count()),
         declarations: String::new(),
         registers: vec![0; body.value_count()],

@@ -91,6 +91,13 @@ impl<'l, 'a> Importer<'l, 'a> {
             Some(id) => {
                 let wins = self.wins(old, id).map_err(|error| error.at(offset))?;
                 let kept = &mut self.linker.module.globals[id];
+                // Each module's accesses count on the alignment that it asked for.
+                if let (Definition::Variable(new), Definition::Variable(kept)) =
+                    (&mut self.source.globals[old].definition, &mut kept.definition)
+                {
+                    kept.align = kept.align.max(new.align);
+                    new.align = kept.align;
+                }
                 let used = kept.used | global.used;
                 if wins {
                     *kept = global;
