@@ -4,6 +4,7 @@
 //! definitions. A phi may keep an operand for an edge that is gone; the next sweep drops it.
 
 use lanec_ir::*;
+use rustc_hash::FxHashMap;
 
 /// What a phi yields from one predecessor.
 pub(super) fn operand_from(body: &Body, phi: Value, from: Block) -> Option<Value> {
@@ -20,12 +21,14 @@ pub(super) fn edit_phis(body: &mut Body, block: Block, mut edit: impl FnMut(&mut
     }
 }
 
-/// Lets the phis of `block` take from `new` what they take from `model`.
-pub(super) fn add_predecessor(body: &mut Body, block: Block, model: Block, new: Block) {
+/// For each pair of a model and a new predecessor, lets the phis of `block` take from the second what they take from
+/// the first.
+pub(super) fn add_predecessors(body: &mut Body, block: Block, pairs: &[(Block, Block)]) {
+    let models: FxHashMap<Block, Block> = pairs.iter().map(|&(model, new)| (new, model)).collect();
     edit_phis(body, block, |incoming| {
-        let operand = incoming.iter().find(|&&(from, _)| from == model).map(|&(_, operand)| operand);
-        incoming.retain(|&(from, _)| from != new);
-        incoming.extend(operand.map(|operand| (new, operand)));
+        let operands: FxHashMap<Block, Value> = incoming.iter().copied().collect();
+        incoming.retain(|(from, _)| !models.contains_key(from));
+        incoming.extend(models.iter().filter_map(|(&new, model)| Some((new, *operands.get(model)?))));
     });
 }
 

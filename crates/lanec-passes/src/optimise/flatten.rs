@@ -137,7 +137,7 @@ impl Flattener<'_> {
             body.args_mut(terminator)[0] = both;
             body[head].successors = body[last].successors.clone();
             body[head].insts.push(terminator);
-            copies::add_predecessor(body, onward, last, head);
+            copies::add_predecessors(body, onward, &[(last, head)]);
         } else {
             body[head].insts.push(terminator);
             copies::jump(body, head, join);
@@ -165,7 +165,7 @@ impl Flattener<'_> {
         body[head].insts.pop();
         body[head].insts.extend(insts);
         body.append(next, Inst::new(Op::Unreachable, Type::VOID), &[], Origin::default());
-        successors.iter().for_each(|&to| copies::add_predecessor(body, to, next, head));
+        successors.iter().for_each(|&to| copies::add_predecessors(body, to, &[(next, head)]));
         (body[head].successors, body[head].unroll) = (successors, unroll);
     }
 }

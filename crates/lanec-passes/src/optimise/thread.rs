@@ -55,7 +55,7 @@ pub(super) fn run(cx: Context, body: &mut Body) -> bool {
                 let copy = copies.split_off(body, block, &settled);
                 is_threaded[block.index()] = true;
                 copies::jump(body, copy, to);
-                copies::add_predecessor(body, to, block, copy);
+                copies::add_predecessors(body, to, &[(block, copy)]);
             }
         }
     }

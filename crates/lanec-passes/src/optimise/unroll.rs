@@ -120,6 +120,7 @@ fn repeat(body: &mut Body, copies: &mut Copies, cycle: &Cycle, rounds: Option<Ro
     );
     let (latch, is_full) = (position[&cycle.latch], rounds.is_some_and(|rounds| rounds.count == factor));
 
+    let mut exits = FxHashMap::<Block, Vec<(Block, Block)>>::default();
     for (round, blocks) in all.iter().enumerate() {
         let (before, after) = (&all[(round + all.len() - 1) % all.len()], &all[(round + 1) % all.len()]);
         for (&model, &block) in cycle.blocks.iter().zip(blocks) {
@@ -135,7 +136,7 @@ fn repeat(body: &mut Body, copies: &mut Copies, cycle: &Cycle, rounds: Option<Ro
                 match position.get(&to) {
                     Some(0) => body[block].successors[index] = after[0],
                     Some(&inside) => body[block].successors[index] = blocks[inside],
-                    None if round > 0 => copies::add_predecessor(body, to, model, block),
+                    None if round > 0 => exits.entry(to).or_default().push((model, block)),
                     None => {}
                 }
             }
@@ -150,4 +151,5 @@ fn repeat(body: &mut Body, copies: &mut Copies, cycle: &Cycle, rounds: Option<Ro
         let hint = &mut body[blocks[latch]].unroll;
         *hint = if closes && *hint != 0 { KEEP_ROLLED } else { 0 };
     }
+    exits.iter().for_each(|(&exit, pairs)| copies::add_predecessors(body, exit, pairs));
 }
