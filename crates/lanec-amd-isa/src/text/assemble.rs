@@ -165,10 +165,15 @@ impl<'a> Assembler<'a> {
         if let Some(open) = self.kernel {
             return Err(AssembleError { line: self.line, message: format!("the descriptor of `{open}` has no end") });
         }
-        self.define_aliases();
+        let aliases = self.define_aliases();
         let mut kernel = KernelDirectives::new(self.module.target, self.isa);
         for deferred in std::mem::take(&mut self.deferred) {
             self.resolve(&deferred, &mut kernel).map_err(|message| AssembleError { line: deferred.line, message })?;
+        }
+        for (alias, label) in aliases {
+            if self.module.symbols[alias].size == 0 {
+                self.module.symbols[alias].size = self.module.symbols[label].size;
+            }
         }
         for symbol in
             self.module.symbols.iter_mut().filter(|symbol| symbol.place.is_none() && symbol.binding == Binding::Local)
@@ -220,14 +225,17 @@ impl<'a> Assembler<'a> {
         self.deferred.push(Deferred { line: self.line, place: (section, offset - back as u64), expression, purpose });
     }
 
-    /// A symbol that `.set` made equal to a label lies where that does.
-    fn define_aliases(&mut self) {
+    /// A symbol that `.set` made equal to a label lies where that does. Returns each with its label.
+    fn define_aliases(&mut self) -> Vec<(usize, usize)> {
+        let mut aliases = Vec::new();
         for (&name, &symbol) in &self.symbols {
             if let Some(Ok(Value { symbol: Some(label), minus: None, number, .. })) = self.variable(name, 0) {
                 self.module.symbols[symbol].place =
                     self.label(label).map(|(section, offset)| (section, offset.wrapping_add_signed(number)));
+                aliases.extend(self.symbols.get(label).map(|&label| (symbol, label)));
             }
         }
+        aliases
     }
 
     fn resolve(&mut self, deferred: &Deferred<'a>, kernel: &mut KernelDirectives) -> Result<(), String> {

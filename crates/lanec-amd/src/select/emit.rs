@@ -212,7 +212,8 @@ impl Selector<'_> {
 
         // Before gfx10 only the first operand of a short form can be a literal, and the second must be a VGPR.
         let mut inst = self.inst(op, form);
-        let mut takes_literal = !generation.is_cdna() && form != Form::Sdwa;
+        // llvm-mc takes no 32-bit literal for a mixed-precision operand.
+        let mut takes_literal = !generation.is_cdna() && form != Form::Sdwa && kinds[2] != Kind::Mix;
         if generation.is_cdna()
             && has_short_form
             && !kinds.contains(&Kind::Mask)
