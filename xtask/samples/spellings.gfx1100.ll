@@ -9,3 +9,10 @@ define float @mixed_with_constant(half %x, half %y) {
   %sum = call float @llvm.fma.f32(float %wide_x, float %wide_y, float 1.0)
   ret float %sum
 }
+
+@0 = internal addrspace(1) global i32 0
+
+define void @to_numbered_global(i32 %x) {
+  store i32 %x, ptr addrspace(1) @0
+  ret void
+}

@@ -154,9 +154,10 @@ impl<'a, S: Scope<'a>> Reader<'a, '_, S> {
             let value = self.binary(0, depth)?;
             return self.close(value);
         }
+        let is_number = self.rest.trim_start().starts_with(|first: char| first.is_ascii_digit());
         let name;
         (name, self.rest) = split_name(self.rest.trim_start()).ok_or_else(|| self.malformed())?;
-        if name.starts_with(|first: char| first.is_ascii_digit()) {
+        if is_number {
             return integer(name).map(Value::number).ok_or_else(|| self.malformed());
         }
         if self.take("(") {
